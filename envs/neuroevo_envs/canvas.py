@@ -1,0 +1,100 @@
+"""The look that all pictures share: colours, text, and smooth edges."""
+
+import os
+from functools import cache
+from typing import Literal
+
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # it would land in `--json` output
+
+import numpy as np
+import pygame
+from numpy.typing import NDArray
+
+__all__ = ["pygame"]
+
+Colour = tuple[int, int, int]
+
+BACKGROUND: Colour = (17, 21, 28)
+TILES: tuple[Colour, Colour] = ((30, 37, 48), (35, 43, 55))
+TEXT: Colour = (230, 235, 241)
+MUTED: Colour = (139, 151, 168)
+GREEN: Colour = (94, 214, 128)
+BLUE: Colour = (56, 178, 224)
+RED: Colour = (240, 88, 88)
+GOLD: Colour = (250, 204, 84)
+
+MARGIN = 12
+HEADER = 40
+BOARD_SIDE = 400
+"""Pixels that a board's longer side takes, unless its cells would be too small."""
+
+
+def blend(first: Colour, second: Colour, share: float) -> Colour:
+    """`first` at share 0 and `second` at share 1."""
+    red, green, blue = (round(a + (b - a) * share) for a, b in zip(first, second, strict=True))
+    return red, green, blue
+
+
+def blank(width: int, height: int) -> pygame.Surface:
+    surface = pygame.Surface((width, height), depth=32)
+    surface.fill(BACKGROUND)
+    return surface
+
+
+def cell_size(rows: int, cols: int) -> int:
+    return max(BOARD_SIDE // max(rows, cols), 10)
+
+
+def chequered(rows: int, cols: int, cell: int) -> pygame.Surface:
+    """An empty board, `cell` pixels to a cell."""
+    shades = np.array(TILES, np.uint8)[np.indices((cols, rows)).sum(0) % 2]
+    small = blank(cols, rows)
+    pygame.surfarray.blit_array(small, shades)
+    return pygame.transform.scale(small, (cols * cell, rows * cell))
+
+
+def write(
+    surface: pygame.Surface,
+    text: str,
+    position: tuple[float, float],
+    *,
+    size: int = 22,
+    colour: Colour = TEXT,
+    anchor: Literal["midleft", "center", "midright"] = "midleft",
+) -> None:
+    image = _font(size).render(text, True, colour)
+    surface.blit(image, image.get_rect(**{anchor: position}))
+
+
+def framed(board: pygame.Surface, left: str, right: str, colour: Colour = MUTED) -> pygame.Surface:
+    """A board under a line of text. Both sides of the picture are even, as video needs."""
+    width = max(board.width + board.width % 2, 300) + 2 * MARGIN
+    picture = blank(width, HEADER + board.height + board.height % 2 + MARGIN)
+    picture.blit(board, ((width - board.width) // 2, HEADER))
+    write(picture, left, (MARGIN, HEADER / 2), size=26)
+    write(picture, right, (width - MARGIN, HEADER / 2), colour=colour, anchor="midright")
+    return picture
+
+
+def pixels(surface: pygame.Surface) -> NDArray[np.uint8]:
+    """A copy as [height, width, 3]."""
+    data = bytearray(pygame.image.tobytes(surface, "RGB"))
+    return np.frombuffer(data, np.uint8).reshape(surface.height, surface.width, 3)
+
+
+def from_pixels(frame: NDArray[np.uint8]) -> pygame.Surface:
+    """The reverse of `pixels`."""
+    height, width, _ = frame.shape
+    return pygame.image.frombytes(frame.tobytes(), (width, height), "RGB")
+
+
+def _font(size: int) -> pygame.font.Font:
+    if not pygame.font.get_init():  # at first, and after the user's own `pygame.quit()`
+        pygame.font.init()
+        _load_font.cache_clear()
+    return _load_font(size)
+
+
+@cache
+def _load_font(size: int) -> pygame.font.Font:
+    return pygame.font.Font(None, size)

@@ -1,0 +1,32 @@
+"""An episode's random stream: SplitMix64 (Steele, Lea and Flood, 2014) on `state.random`.
+
+The stream starts as the episode's seed.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from neuroevo_envs.compiled.kernels import compiled
+
+
+@compiled
+def next_word(state: Any) -> np.uint64:
+    """The next 64 random bits."""
+    state.random += np.uint64(0x9E3779B97F4A7C15)
+    word = state.random
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.uint64(word ^ (word >> np.uint64(31)))
+
+
+@compiled
+def below(state: Any, limit: int) -> int:
+    """A whole number from 0 to `limit` - 1. Each chance is right to within 2**-32."""
+    return int(np.int64(((next_word(state) >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)))
+
+
+@compiled
+def uniform(state: Any) -> float:
+    """A number in [0, 1), with 53 random bits."""
+    return float(np.int64(next_word(state) >> np.uint64(11))) * 2.0**-53

@@ -1,0 +1,57 @@
+"""Typed, frozen settings whose errors name the key, the value and the nearest match."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from neuroevo_envs.errors import InputError, choose
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class Settings(BaseModel):
+    """A table of settings. Keys, and values that are names, match in any letter case."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def parse(cls, table: Mapping[str, Any]) -> Self:
+        """Check `table`, raising an `InputError` that describes its first fault."""
+        try:
+            return cls.model_validate(table)
+        except ValidationError as error:
+            raise InputError(_describe(error)) from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _respell(cls, table: Any) -> Any:
+        if not isinstance(table, Mapping):
+            return table
+        respelled = {}
+        for given, value in table.items():
+            key = choose(given, cls.model_fields, "key")
+            if key in respelled:
+                raise InputError(f"{key!r} is given twice")
+            annotation = cls.model_fields[key].annotation
+            if get_origin(annotation) is Literal:
+                value = choose(value, get_args(annotation), key)
+            elif isinstance(value, bool) and bool not in (annotation, *get_args(annotation)):
+                # pydantic would read `true` as the number 1.
+                raise InputError(f"{key} cannot be {str(value).lower()}")
+            respelled[key] = value
+        return respelled
+
+
+def _describe(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    if fault["type"] == "value_error":
+        cause = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        cause = "is missing"
+    elif fault["type"] in ("model_type", "dict_type"):
+        cause = f"should be a table, not {fault['input']!r}"
+    else:
+        cause = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r}"
+    key = ".".join(map(str, fault["loc"]))
+    return f"{key}: {cause}" if key else cause

@@ -1,0 +1,99 @@
+"""The `space`, `adjacent` and `grid` observations."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neuroevo_envs.compiled import bitboard, compiled
+from neuroevo_envs.compiled.bitboard import Bitboard, Cell
+from neuroevo_envs.compiled.lanes import any_set, count_set
+from neuroevo_envs.game import State
+from neuroevo_envs.snake.rules import ACTIONS, ahead, fruit, length, segment
+
+
+def _for_each_action(*labels: str) -> tuple[str, ...]:
+    return tuple(f"{label} {action}" for label in labels for action in ACTIONS)
+
+
+SPACE_NAMES = (*_for_each_action("fruit", "space"), "length")
+ADJACENT_NAMES = (*_for_each_action("fruit", "wall", "body"), "length")
+GRID_PLANES = HEAD_PLANE, BODY_PLANE, FRUIT_PLANE = 0, 1, 2
+
+_SPACE, _SPACE_LENGTH = SPACE_NAMES.index("space up"), SPACE_NAMES.index("length")
+_WALL, _BODY, _ADJACENT_LENGTH = map(ADJACENT_NAMES.index, ("wall up", "body up", "length"))
+
+
+@compiled
+def manhattan(first: Cell, second: Cell) -> int:
+    return abs(first[0] - second[0]) + abs(first[1] - second[1])
+
+
+@compiled
+def count_regions(state: State, free: Bitboard) -> int:
+    """How many separate regions the free cells form, without a search.
+
+    The body is in one piece, so it makes one hole in them, or none if it touches the wall.
+    """
+    return bitboard.euler_number(free) + (not any_set(bitboard.read(state.rim) & ~free))
+
+
+@compiled
+def observe_space(state: State, out: NDArray[Any]) -> None:
+    head, free = segment(state, 0), bitboard.read(state.free)
+    cells = state.rows * state.cols
+    _write_fruit_distances(state, out)
+    out[_SPACE_LENGTH] = _ratio(length(state), cells)
+    if count_regions(state, free) == 1:
+        everything = _ratio(cells - length(state), cells)
+        for action in range(4):
+            is_free = bitboard.contains(free, ahead(head, action))
+            out[_SPACE + action] = everything * np.float32(is_free)
+        return
+
+    region = free ^ free
+    for action in range(4):
+        start = bitboard.single(free, ahead(head, action)) & free
+        if any_set(start & ~region):
+            region = bitboard.flood(start, free)
+        out[_SPACE + action] = _ratio(count_set(region) * any_set(start), cells)
+
+
+@compiled
+def observe_adjacent(state: State, out: NDArray[Any]) -> None:
+    board, free = bitboard.read(state.board), bitboard.read(state.free)
+    _write_fruit_distances(state, out)
+    out[_ADJACENT_LENGTH] = _ratio(length(state), state.rows * state.cols)
+    for action in range(4):
+        target = ahead(segment(state, 0), action)
+        out[_WALL + action] = not bitboard.contains(board, target)
+        out[_BODY + action] = bitboard.contains(board & ~free, target)
+
+
+@compiled
+def observe_grid(state: State, out: NDArray[Any]) -> None:
+    for index in range(len(GRID_PLANES) * state.rows * state.cols):
+        out[index] = 0
+    out[_grid_index(state, HEAD_PLANE, segment(state, 0))] = 1
+    for age in range(length(state)):
+        remaining = _ratio(length(state) - age, length(state))
+        out[_grid_index(state, BODY_PLANE, segment(state, age))] = remaining
+    out[_grid_index(state, FRUIT_PLANE, fruit(state))] = not state.info.won
+
+
+@compiled
+def _grid_index(state: State, plane: int, cell: Cell) -> int:
+    row, col = cell
+    return int((plane * state.rows + row) * state.cols + col)
+
+
+@compiled
+def _write_fruit_distances(state: State, out: NDArray[Any]) -> None:
+    head, goal, longest = segment(state, 0), fruit(state), state.rows + state.cols
+    for action in range(4):
+        out[action] = _ratio(manhattan(ahead(head, action), goal), longest)
+
+
+@compiled
+def _ratio(part: int, whole: int) -> np.float32:
+    return np.float32(part) / np.float32(whole)

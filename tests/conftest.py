@@ -1,0 +1,102 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.screen import Screen
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# No test may open a window on the developer's own screen.
+for variable in ("DISPLAY", "WAYLAND_DISPLAY"):
+    os.environ.pop(variable, None)
+os.environ["SDL_VIDEODRIVER"] = "dummy"
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+    def is_refusal(self, *phrases):
+        """A user's mistake: exit code 2, and one line that holds each phrase."""
+        assert self.code == 2, self
+        assert len(self.err.strip().splitlines()) == 1, self.err
+        assert all(phrase in self.err for phrase in phrases), self.err
+        return True
+
+
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    """Runs `neuroevo ...` in this process, which saves importing torch, in an empty folder."""
+    from neuroevo.__main__ import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["neuroevo", *map(str, arguments)])
+        capsys.readouterr()
+        try:
+            main()
+        except SystemExit as stop:
+            return Outcome(stop.code or 0, *capsys.readouterr())
+        return Outcome(0, *capsys.readouterr())
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    """Starts `python ...` in an empty folder, and ends it with the test."""
+    processes = []
+
+    def start(*arguments, env=None):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        line = [sys.executable, *map(str, arguments)]
+        processes.append(
+            subprocess.Popen(line, cwd=tmp_path, env=os.environ | (env or {}), **pipes)
+        )
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def python(spawn):
+    """Runs `python ...` to its end."""
+
+    def run(*arguments, env=None):
+        process = spawn(*arguments, env=env)
+        out, err = process.communicate(timeout=600)
+        return Outcome(process.returncode, out, err)
+
+    return run
+
+
+@pytest.fixture
+def screen():
+    """A real X server of the test's own. Give `screen.env` to `spawn`."""
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("needs Xvfb and xdotool")
+    with Screen() as opened:
+        yield opened
