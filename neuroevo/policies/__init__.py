@@ -1,0 +1,21 @@
+"""Batched torch policies: genomes [P, D] and observations [P, E, ...] to actions."""
+
+from neuroevo.policies.mlp import MLP, MLPSettings
+from neuroevo.policies.move_rater import MoveRater, MoveRaterSettings
+from neuroevo.policies.policy import CompiledPolicy, Policy, PolicySettings
+
+__all__ = [
+    "MLP",
+    "POLICIES",
+    "CompiledPolicy",
+    "MLPSettings",
+    "MoveRater",
+    "Policy",
+    "PolicySettings",
+]
+
+POLICIES: dict[str, type[PolicySettings]] = {
+    "mlp": MLPSettings,
+    "move_rater": MoveRaterSettings,
+}
+"""The settings of each `policy.kind`."""

@@ -1,0 +1,70 @@
+"""One small network that rates each move from that move's own row of features."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import gymnasium as gym
+from gymnasium.spaces import Box, Discrete
+from torch import Tensor, nn
+
+from neuroevo.policies.compiled_network import compile_network
+from neuroevo.policies.network import Network, NetworkSettings
+from neuroevo.policies.policy import CompiledPolicy, Floats, Policy
+from neuroevo.policies.spaces import Actions, argmax
+from neuroevo_envs.compiled import compiled
+from neuroevo_envs.errors import InputError
+
+
+class MoveRaterSettings(NetworkSettings):
+    kind: Literal["move_rater"] = "move_rater"
+
+    def build(self, observation_space: gym.Space[Any], action_space: gym.Space[Any]) -> "MoveRater":
+        return MoveRater(
+            observation_space, action_space, hidden=self.hidden, activation=self.activation
+        )
+
+
+class MoveRater(Policy):
+    """For observations of shape [actions, features]. The move with the highest rating is played."""
+
+    def __init__(
+        self,
+        observation_space: gym.Space[Any],
+        action_space: gym.Space[Any],
+        *,
+        hidden: Sequence[int] = (16,),
+        activation: str = "relu",
+    ) -> None:
+        if not (
+            isinstance(observation_space, Box)
+            and isinstance(action_space, Discrete)
+            and observation_space.shape[:-1] == (action_space.n,)
+        ):
+            raise InputError(
+                "a move_rater needs an observation with a row for each action, such as snake's "
+                f"observation = 'moves', not one of shape {observation_space.shape}"
+            )
+        self.moves, self.features = observation_space.shape
+        self.actions = Actions(action_space)
+        self.network = Network([self.features, *hidden, 1], activation)
+        self.genes = self.network.genes
+
+    def bind(self, genomes: Tensor) -> Callable[[Tensor], Tensor]:
+        rate = self.network.bind(genomes)
+        return lambda rows: rate(rows.float().flatten(1, 2)).view(rows.shape[:-1])
+
+    def module(self, genome: Tensor) -> nn.Module:
+        return nn.Sequential(*self.network.modules(genome), nn.Flatten(-2))
+
+    def compile(self) -> CompiledPolicy:
+        forward, rating_at, slots, weights_size, ratings_at = compile_network(self.network)
+        moves, features = self.moves, self.features
+
+        @compiled
+        def decide(weights: Floats, observation: Floats, scratch: Floats) -> int:
+            for move in range(moves):
+                forward(weights, observation, move * features, scratch)
+                scratch[ratings_at + move] = scratch[rating_at]
+            return argmax(scratch, ratings_at, moves)
+
+        return CompiledPolicy(decide, slots, weights_size, ratings_at + moves)

@@ -1,0 +1,69 @@
+"""A stack of dense layers whose weights are a genome."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Annotated
+
+import torch
+from pydantic import BeforeValidator, Field
+from torch import Tensor, nn
+
+from neuroevo.policies.activations import ACTIVATIONS
+from neuroevo.policies.policy import PolicySettings
+from neuroevo_envs.errors import choose
+
+
+class NetworkSettings(PolicySettings):
+    hidden: Annotated[tuple[Annotated[int, Field(ge=1, le=65536)], ...], Field(max_length=64)] = (
+        16,
+    )
+    activation: Annotated[
+        str, BeforeValidator(lambda name: choose(name, ACTIVATIONS, "activation"))
+    ] = "relu"
+
+
+class Network:
+    """Layers of the given `sizes`, inputs first. The last has no activation.
+
+    A genome holds each layer's weights [outputs, inputs] and then its biases, which is the order
+    of `torch.nn.utils.parameters_to_vector`.
+    """
+
+    def __init__(self, sizes: Sequence[int], activation: str) -> None:
+        self.layers = list(pairwise(sizes))
+        self.activation = ACTIVATIONS[choose(activation, ACTIVATIONS, "activation")]
+        self.genes = sum((inputs + 1) * outputs for inputs, outputs in self.layers)
+
+    def bind(self, genomes: Tensor) -> Callable[[Tensor], Tensor]:
+        """For genomes [P, genes], a function from inputs [P, E, in] to outputs [P, E, out]."""
+        layers = [
+            (weights.mT.contiguous(), biases[:, None]) for weights, biases in self._split(genomes)
+        ]
+        activate = self.activation.module().forward
+
+        def forward(values: Tensor) -> Tensor:
+            for depth, (weights, biases) in enumerate(layers):
+                values = torch.baddbmm(biases, activate(values) if depth else values, weights)
+            return values
+
+        return forward
+
+    def modules(self, genome: Tensor) -> list[nn.Module]:
+        """One genome's layers as ordinary modules."""
+        modules: list[nn.Module] = []
+        for weights, biases in self._split(genome):
+            outputs, inputs = weights.shape
+            linear = nn.Linear(inputs, outputs, device="meta")  # draws no random numbers
+            linear.weight, linear.bias = nn.Parameter(weights.clone()), nn.Parameter(biases.clone())
+            modules += [linear, self.activation.module()]
+        return modules[:-1]
+
+    def _split(self, genomes: Tensor) -> list[tuple[Tensor, Tensor]]:
+        sizes = [size for inputs, outputs in self.layers for size in (inputs * outputs, outputs)]
+        parts = genomes.split(sizes, -1)
+        return [
+            (weights.unflatten(-1, (outputs, inputs)), biases)
+            for (inputs, outputs), weights, biases in zip(
+                self.layers, parts[::2], parts[1::2], strict=True
+            )
+        ]
