@@ -1,0 +1,51 @@
+"""Fast neuroevolution of game-playing agents, on PyTorch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from neuroevo import engines, es, ga, policies
+    from neuroevo.es import ES
+    from neuroevo.ga import GA
+    from neuroevo.runs.agent import Agent
+    from neuroevo.runs.api import evolve, load, resume
+    from neuroevo.runs.loading import load_experiment
+    from neuroevo.runs.runner import Run
+    from neuroevo_envs.errors import InputError
+
+__all__ = [
+    "ES",
+    "GA",
+    "Agent",
+    "InputError",
+    "Run",
+    "engines",
+    "es",
+    "evolve",
+    "ga",
+    "load",
+    "load_experiment",
+    "policies",
+    "resume",
+]
+
+# Names load on first use, so that `--help` answers without importing torch.
+_HOMES = {
+    "ES": "neuroevo.es",
+    "GA": "neuroevo.ga",
+    "Agent": "neuroevo.runs.agent",
+    "InputError": "neuroevo_envs.errors",
+    "Run": "neuroevo.runs.runner",
+    "evolve": "neuroevo.runs.api",
+    "load": "neuroevo.runs.api",
+    "load_experiment": "neuroevo.runs.loading",
+    "resume": "neuroevo.runs.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    if name in __all__:
+        return import_module(f"neuroevo.{name}")
+    raise AttributeError(f"module 'neuroevo' has no attribute {name!r}")

@@ -1,0 +1,121 @@
+"""What the commands share: parsing, and turning a user's mistake into one message."""
+
+import json
+import os
+import shlex
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Protocol
+
+import tyro
+
+from neuroevo.runs import tables
+from neuroevo_envs.errors import InputError
+
+CheckpointName = Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="CHECKPOINT")]
+
+
+def shown_as(metavar: str) -> Any:
+    return tyro.conf.arg(metavar=metavar)
+
+
+class Command(Protocol):
+    """A dataclass, whose fields are the flags. It imports torch only once it runs."""
+
+    def run(self) -> None: ...
+
+
+@dataclass(kw_only=True)
+class Overrides:
+    set: Annotated[tyro.conf.UseAppendAction[list[str]], shown_as("KEY=VALUE")] = field(
+        default_factory=list
+    )
+    """Change a setting, as in --set env.rows=12."""
+    trust: bool = False
+    """Let a checkpoint import the code that it names."""
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return tables.parse_assignments(self.set)
+
+
+@dataclass(kw_only=True)
+class Playing(Overrides):
+    """The flags of any command in which an agent plays."""
+
+    device: Annotated[str, shown_as("cpu|cuda")] = "cpu"
+    """Where the policies run."""
+    engine: Annotated[str | None, shown_as("auto|fused|torch")] = None
+    """By default auto, which takes the fused engine wherever it can."""
+    threads: Annotated[int | None, shown_as("N")] = None
+    """By default, one for each core."""
+
+    def load(self, checkpoint: str | Path) -> Any:
+        from neuroevo.runs.api import load
+
+        return load(
+            checkpoint,
+            set=self.changes,
+            engine=self.engine or "auto",
+            device=self.device,
+            threads=self.threads,
+            trust=self.trust,
+        )
+
+
+@dataclass(kw_only=True)
+class Reporting:
+    json: bool = False
+    """Print one JSON object on stdout."""
+
+    def report(self, figures: dict[str, Any], text: str) -> None:
+        print(text, file=sys.stderr if self.json else sys.stdout)
+        if self.json:
+            print(json.dumps(figures))
+
+
+def main(command: type[Command], arguments: Sequence[str] | None = None) -> None:
+    """Run a command. A mistake exits with 2, and Ctrl-C or SIGTERM with 128 plus the signal."""
+    config = (tyro.conf.FlagCreatePairsOff,)
+    parsed = tyro.cli(
+        command, args=arguments, prog=f"neuroevo {command.__name__.lower()}", config=config
+    )
+    previous = signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
+            parsed.run()
+    except KeyboardInterrupt as interrupt:
+        sys.exit(128 + (interrupt.args[0] if interrupt.args else signal.SIGINT))
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (InputError, OSError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        place = f"{error.filename}: " if getattr(error, "filename", None) else ""  # type: ignore[union-attr]
+        print(f"error: {place}{cause}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def command_line(name: str, *arguments: object) -> str:
+    """One of our commands, ready to paste."""
+    from neuroevo.runs.progress import as_typed
+
+    return shlex.join(
+        [as_typed(Path(sys.executable)), "-m", f"neuroevo.{name}", *map(str, arguments)]
+    )
+
+
+def check_speed(speed: float) -> None:
+    if not 0.01 <= speed <= 1000:
+        raise InputError(f"--speed should be from 0.01 to 1000, not {speed}")
+
+
+def _interrupt(number: int, _: object) -> None:
+    raise KeyboardInterrupt(number)

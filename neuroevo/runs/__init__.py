@@ -1,0 +1,1 @@
+"""Experiments, the generation loop, and what a run leaves on disk."""

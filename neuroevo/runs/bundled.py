@@ -1,0 +1,27 @@
+"""The experiments and checkpoints that ship with the toolkit. This module loads no torch."""
+
+from pathlib import Path
+
+from neuroevo.runs.files import read_toml
+
+DEFAULT_EXPERIMENT = "snake-classic"
+
+_ROOT = Path(__file__).parents[2]
+# A wheel keeps the two folders under one name of ours. A checkout has them at its top.
+_HOME = _ROOT / "neuroevo_bundled" if (_ROOT / "neuroevo_bundled").is_dir() else _ROOT
+
+
+def experiments() -> dict[str, Path]:
+    return _by_name("experiments/*.toml")
+
+
+def checkpoints() -> dict[str, Path]:
+    return _by_name("checkpoints/*.safetensors")
+
+
+def descriptions() -> dict[str, str]:
+    return {name: read_toml(path)["description"] for name, path in experiments().items()}
+
+
+def _by_name(pattern: str) -> dict[str, Path]:
+    return dict(sorted((path.stem, path) for path in _HOME.glob(pattern)))

@@ -1,0 +1,62 @@
+"""From what a user names to an experiment or a checkpoint."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from neuroevo.runs import bundled, layout, tables
+from neuroevo.runs.checkpoint import Checkpoint
+from neuroevo.runs.experiment import Experiment
+from neuroevo.runs.files import read_toml
+from neuroevo_envs.errors import InputError, choose, suggest
+
+Source: TypeAlias = str | os.PathLike[str]
+
+
+def load_experiment(
+    source: Source | Mapping[str, Any] | Experiment, changes: Mapping[str, Any] | None = None
+) -> Experiment:
+    """A bundled name, a TOML file, a table or an experiment.
+
+    `changes` are what `--set` gives, such as `{"env.rows": 12}`.
+    """
+    if isinstance(source, Experiment):
+        return source.with_changes(changes or {})
+    if isinstance(source, Mapping):
+        return Experiment.from_table(tables.merged(source, changes or {}))
+    path = _find(source, "experiment", bundled.experiments(), in_folder=layout.CONFIG)
+    table = read_toml(path)
+    if isinstance(start := tables.get(table, "start"), str) and (path.parent / start).exists():
+        table = tables.merged(table, {"start": str(path.parent / start)})
+    try:
+        return Experiment.from_table(tables.merged(table, changes or {}))
+    except InputError as error:
+        raise InputError(
+            f"{source}{' with the changes given' if changes else ''}: {error}"
+        ) from None
+
+
+def load_checkpoint(source: Source) -> Checkpoint:
+    """A file, a run folder's best, or a shipped name."""
+    return Checkpoint.read(find_checkpoint(source))
+
+
+def find_checkpoint(source: Source) -> Path:
+    return _find(source, "checkpoint", bundled.checkpoints(), in_folder=layout.BEST)
+
+
+def _find(source: Source, what: str, shipped: Mapping[str, Path], *, in_folder: str) -> Path:
+    path = Path(source).expanduser()
+    for candidate in (path, path / in_folder):
+        if candidate.is_file():
+            return candidate
+    if str(source).lower() not in shipped:
+        if path.is_dir():
+            raise InputError(f"the folder {source} has no {in_folder}")
+        if path.suffix or len(path.parts) > 1:
+            nearby = [str(other) for other in path.parent.glob(f"*{path.suffix}")]
+            raise InputError(
+                f"there is no {what} at {source}. {suggest(source, [*shipped, *nearby[:20]])}"
+            )
+    return shipped[choose(str(source), shipped, what)]

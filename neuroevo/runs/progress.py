@@ -1,0 +1,59 @@
+"""A run's progress, on stderr."""
+
+import shlex
+import shutil
+import sys
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from neuroevo.runs.runner import Run
+
+
+class Progress:
+    """A callback that says where the run is and how to watch it, and then keeps a bar going."""
+
+    def __init__(self) -> None:
+        self._bar: tqdm[Any] | None = None
+
+    def __call__(self, run: Run) -> None:
+        if self._bar is None:
+            self._bar = self._open(run)
+            return
+        figures = [f"{name} {value:,.4g}" for name, value in islice(run.metrics.items(), 3)]
+        speed = tqdm.format_sizeof(run.env_steps / run.seconds, " steps/s")
+        self._bar.set_postfix_str(", ".join([*figures, speed]), refresh=False)
+        self._bar.update(run.generations - self._bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def _open(self, run: Run) -> "tqdm[Any]":
+        threads = f"{run.compute.threads} thread{'s' * (run.compute.threads > 1)}"
+        engine = f"the {run.engine} engine ({run.compute.device}, {threads})"
+        print(f"Training in {run.path}, on {engine}.", file=sys.stderr)
+        print(f"Curves: {tensorboard_command(run)}", file=sys.stderr)
+        return tqdm(
+            total=run.experiment.generations,
+            initial=run.generations,
+            bar_format="{percentage:3.0f}%|{bar}| {n}/{total} [{elapsed}<{remaining}{postfix}]",
+            dynamic_ncols=True,
+            mininterval=0.2 if sys.stderr.isatty() else 10,
+        )
+
+
+def tensorboard_command(run: Run) -> str:
+    return shlex.join(
+        [as_typed(Path(sys.executable).with_name("tensorboard")), "--logdir", str(run.path)]
+    )
+
+
+def as_typed(program: Path) -> str:
+    """How to type a program of this environment, which `make` uses without activating it."""
+    on_path = shutil.which(program.name)
+    if not program.exists() or (on_path and Path(on_path).parent == program.parent):
+        return program.name
+    return str(program.relative_to(Path.cwd()) if program.is_relative_to(Path.cwd()) else program)

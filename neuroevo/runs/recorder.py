@@ -1,0 +1,111 @@
+"""Everything that a run writes as it goes, and when."""
+
+import time
+from contextlib import ExitStack, closing
+from typing import Self
+
+import tomli_w
+
+from neuroevo.engines import Compute
+from neuroevo.runs import layout
+from neuroevo.runs.board import Board
+from neuroevo.runs.checkpoint import Checkpoint
+from neuroevo.runs.evolution import Evolution, Report
+from neuroevo.runs.folder import RunFolder
+from neuroevo.runs.metrics import MetricsWriter
+
+_SECONDS_BETWEEN_SAVES = 4
+_SECONDS_BETWEEN_PICTURES = 30
+_TAGS = {
+    "best_score": "validation/best_score",
+    "env_steps": "time/env_steps",
+    "seconds": "time/seconds",
+}
+
+
+class Recorder:
+    """`last` is always the end of a whole generation, so it can be saved whatever goes wrong."""
+
+    def __init__(
+        self, folder: RunFolder, last: Checkpoint, evolution: Evolution, compute: Compute
+    ) -> None:
+        self.last = last
+        self._folder = folder
+        self._evolution = evolution
+        self._compute = compute
+        self._experiment = last.experiment
+        self._started = time.perf_counter() - last.seconds
+        self._saved_at = last.seconds
+        self._pictured: tuple[float, object] = (-_SECONDS_BETWEEN_PICTURES, None)
+        self._logged_totals = (evolution.env_steps, last.seconds)
+        with ExitStack() as files:
+            self._metrics = files.enter_context(
+                closing(MetricsWriter(folder.path, last.generation))
+            )
+            self._board = files.enter_context(closing(Board(folder.path, last.generation)))
+            self._board.config(last.generation, tomli_w.dumps(self._experiment.table()))
+            self._files = files.pop_all()
+
+    def generations_until_due(self) -> int:
+        """How many may be played before a row or a champion is due, or the run is over."""
+        played, experiment = self.last.generation, self._experiment
+        periods = experiment.log_every, experiment.champion_every
+        return min(experiment.generations - played, *(-played % period + 1 for period in periods))
+
+    def record(self, report: Report) -> None:
+        """Take note of the generation just played."""
+        evolution, experiment = self._evolution, self._experiment
+        generation, seconds = evolution.generation - 1, time.perf_counter() - self._started
+        best = report.best | {"generation": generation} if report.best else self.last.agent
+        last = Checkpoint(experiment, evolution.generation, best, evolution.state(), seconds)
+
+        scalars = report.scalars
+        if generation % experiment.log_every == 0:
+            scalars = scalars | self._log_row(generation, seconds, report)
+        if scalars:
+            self._board.scalars(generation, scalars)
+        self._board.histograms(generation, report.histograms)
+        if generation % experiment.champion_every == 0:
+            champion = evolution.champion()
+            Checkpoint(experiment, last.generation, champion).save(
+                layout.champion(self._folder.path, generation)
+            )
+            if "genome" in champion:
+                self._board.histograms(generation, {"champion/weights": champion["genome"]})
+        if report.best:
+            self._folder.save_best(last)
+        self.last = last
+
+        if generation == 0 or seconds - self._saved_at >= _SECONDS_BETWEEN_SAVES:
+            self.save()
+        if seconds - self._pictured[0] >= _SECONDS_BETWEEN_PICTURES:
+            self.picture_best()
+
+    def save(self) -> None:
+        self._metrics.sync()
+        self._folder.save_last(self.last)
+        self._saved_at = self.last.seconds
+
+    def picture_best(self) -> None:
+        """Show the best agent playing, unless it has been shown."""
+        best = self.last.agent
+        if best is not None and best is not self._pictured[1]:
+            scene = self._experiment.open(best, self._compute).replay()
+            self._board.pictures(self.last.generation - 1, "champion/game", scene)
+            self._pictured = (self.last.seconds, best)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._files:
+            self.save()
+
+    def _log_row(self, generation: int, seconds: float, report: Report) -> dict[str, float]:
+        """Write a row of metrics.csv, and return it as TensorBoard's curves."""
+        steps = self._evolution.env_steps
+        row = report.metrics | {"env_steps": steps, "seconds": round(seconds, 3)}
+        self._metrics.write({"generation": generation} | row)
+        (steps_before, seconds_before), self._logged_totals = self._logged_totals, (steps, seconds)
+        speed = {"time/steps_per_second": (steps - steps_before) / (seconds - seconds_before)}
+        return {_TAGS.get(name, name.replace("_", "/", 1)): v for name, v in row.items()} | speed

@@ -1,0 +1,123 @@
+"""`python -m neuroevo.train`"""
+
+from __future__ import annotations
+
+import sys
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import tyro
+
+from neuroevo import cli
+from neuroevo.cli import shown_as
+from neuroevo.runs import bundled
+from neuroevo.viewing.watcher import Watcher
+from neuroevo_envs.errors import InputError
+
+if TYPE_CHECKING:
+    from neuroevo.runs.runner import Callback, Run
+
+
+@dataclass
+class Train(cli.Playing, cli.Reporting):
+    """Evolve an agent, and leave a run that can be watched, resumed, scored and rendered."""
+
+    experiment: Annotated[tyro.conf.Positional[str | None], shown_as("EXPERIMENT")] = None
+    """A bundled name or a TOML file. By default, snake."""
+    list: bool = False
+    """Describe the bundled experiments."""
+    out: Annotated[Path | None, shown_as("DIR")] = None
+    """The run's folder. By default, a new one under runs/."""
+    seed: Annotated[int | None, shown_as("N")] = None
+    """The seed that the whole run follows from."""
+    generations: Annotated[int | None, shown_as("N")] = None
+    """The total to reach."""
+    max_seconds: Annotated[float | None, shown_as("S")] = None
+    """Stop, resumably, after this much more training."""
+    resume: Annotated[Path | None, shown_as("RUN")] = None
+    """Continue a run exactly. --set then starts a stage."""
+    resume_if_exists: bool = False
+    """Continue the run at --out if there is one, for launchers that repeat a command."""
+    start: Annotated[str | None, tyro.conf.arg(name="from", metavar="CHECKPOINT")] = None
+    """Start a new run from a saved agent or population."""
+    watch: bool = False
+    """Show the current champion playing, in a window."""
+
+    def run(self) -> None:
+        if self.list:
+            described = bundled.descriptions()
+            self.report(
+                described, "\n".join(f"{name:<19}{text}" for name, text in described.items())
+            )
+            return
+        self._check_flags()
+        with closing(Watcher(enabled=self.watch)) as watcher:
+            try:
+                run = self._train(watcher)
+            except KeyboardInterrupt:
+                if watcher.path:
+                    resume = cli.command_line("train", "--resume", watcher.path)
+                    print(f"Stopped and saved. Continue with: {resume}", file=sys.stderr)
+                raise
+        self.report(_figures(run), _summary(run))
+
+    def _check_flags(self) -> None:
+        for_new_runs = {
+            "an experiment": self.experiment,
+            "--out": self.out,
+            "--seed": self.seed,
+            "--from": self.start,
+            "--resume-if-exists": self.resume_if_exists or None,
+        }
+        for flag, value in for_new_runs.items():
+            if self.resume and value is not None:
+                raise InputError(f"--resume continues a run as it is, so it cannot go with {flag}")
+
+    def _train(self, callback: Callback) -> Run:
+        from neuroevo.runs import api
+
+        shared: dict[str, Any] = {
+            "generations": self.generations,
+            "set": self.changes,
+            "engine": self.engine,
+            "device": self.device,
+            "threads": self.threads,
+            "max_seconds": self.max_seconds,
+            "callback": callback,
+        }
+        if self.resume:
+            return api.resume(self.resume, **shared)
+        return api.evolve(
+            self.experiment or bundled.DEFAULT_EXPERIMENT,
+            seed=self.seed,
+            start=self.start,
+            out=self.out,
+            resume_if_exists=self.resume_if_exists,
+            **shared,
+        )
+
+
+def _figures(run: Run) -> dict[str, Any]:
+    names = "generations", "env_steps", "seconds", "best_score", "engine"
+    figures = {name: getattr(run, name) for name in names}
+    return {"run": str(run.path), **figures, "device": run.compute.device} | run.findings.figures
+
+
+def _summary(run: Run) -> str:
+    played = f"{run.generations:,} generations and {run.env_steps:,} steps"
+    born = run.last.require_agent()["generation"]
+    lines = [
+        f"Played {played} in {run.seconds:,.1f} s.",
+        f"The champion is from generation {born:,}. {run.best.verdict()}",
+        *run.findings.sentences,
+        f"See it play: {cli.command_line('render', run.path)}",
+    ]
+    if not run.is_over:
+        lines.append(f"Train on: {cli.command_line('train', '--resume', run.path)}")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    cli.main(Train)

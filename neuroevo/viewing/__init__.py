@@ -1,0 +1,1 @@
+"""Showing things to people: windows, recordings and plots."""

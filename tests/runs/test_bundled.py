@@ -1,0 +1,32 @@
+"""What every bundled experiment and shipped checkpoint must do."""
+
+import pytest
+
+import neuroevo
+from neuroevo.runs import bundled
+from neuroevo.runs.loading import load_checkpoint
+from tests import quick
+from tests.runs.outcomes import contents
+
+
+@pytest.mark.parametrize("name", bundled.experiments())
+def test_a_run_is_the_same_resumed_on_other_threads_or_from_its_config(name, tmp_path):
+    whole, halves, again = (tmp_path / part for part in ("whole", "halves", "again"))
+    neuroevo.evolve(name, set=quick.changes(name), generations=4, out=whole, threads=1)
+    neuroevo.evolve(name, set=quick.changes(name), generations=2, out=halves, threads=2)
+    neuroevo.resume(halves, generations=4, threads=3)
+    neuroevo.evolve(whole / "config.toml", out=again)
+    assert contents(whole)["last.safetensors"][0] == 4
+    assert contents(whole) == contents(halves) == contents(again)
+
+
+@pytest.mark.parametrize("name", bundled.checkpoints())
+def test_a_shipped_checkpoint_comes_from_a_bundled_experiment_as_it_stands(name):
+    settings = load_checkpoint(name).experiment.table()
+    assert settings in [neuroevo.load_experiment(each).table() for each in bundled.experiments()]
+
+
+@pytest.mark.parametrize("name", bundled.checkpoints())
+def test_a_shipped_checkpoint_renders(name, command, tmp_path):
+    assert command("render", name, "--steps", 2, "--out", "game.png").code == 0
+    assert (tmp_path / "game.png").read_bytes().startswith(b"\x89PNG")
