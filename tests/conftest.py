@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import quick
 from tests.screen import Screen
 
 settings.register_profile(
@@ -100,3 +101,23 @@ def screen():
         pytest.skip("needs Xvfb and xdotool")
     with Screen() as opened:
         yield opened
+
+
+@pytest.fixture
+def evolve(tmp_path):
+    """Trains a small `snake-classic` in a folder of the given name."""
+    import neuroevo
+
+    def train(name="run", generations=4, changes=None, **options):
+        changes = quick.changes("snake-classic") | (changes or {})
+        out = tmp_path / name
+        return neuroevo.evolve(
+            "snake-classic",
+            generations=generations,
+            set=changes,
+            out=out,
+            progress=False,
+            **options,
+        )
+
+    return train

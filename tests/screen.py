@@ -1,6 +1,7 @@
 """Driving a real window on a private X server."""
 
 import os
+import re
 import subprocess
 import time
 
@@ -8,7 +9,7 @@ import numpy as np
 from PIL import ImageGrab
 
 
-def wait_until(condition, seconds=180):
+def wait_until(condition, seconds=120):
     """The first truthy value of `condition()`. The limit is only there to end a failing test."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -36,6 +37,7 @@ class Screen:
         self.env = {
             "DISPLAY": f":{self._server.stdout.readline().strip()}",
             "SDL_VIDEODRIVER": "x11",
+            "SDL_FRAMEBUFFER_ACCELERATION": "0",  # or SDL replaces the window as it opens
         }
         return self
 
@@ -49,18 +51,23 @@ class Screen:
             line, env=os.environ | self.env, capture_output=True, text=True
         ).stdout
 
+    def windows(self, title):
+        """Visible windows whose title matches. `search --name` cannot read the titles of SDL's."""
+        visible = self.xdotool("search", "--onlyvisible", "--class", ".").split()
+        return [each for each in visible if re.search(title, self.xdotool("getwindowname", each))]
+
     def focus(self, title, process):
         """Wait for the window of `process`, and send it the keyboard."""
 
         def found():
             assert process.poll() is None, process.communicate()
-            return self.xdotool("search", "--onlyvisible", "--name", title).split()
+            return self.windows(title)
 
         self.window = wait_until(found)[0]
         self.xdotool("windowfocus", "--sync", self.window)
 
     def keys(self, *names):
-        self.xdotool("key", "--delay", 2, *names)
+        self.xdotool("key", "--delay", 20, *names)  # any faster, and SDL takes it for a held key
 
     def picture(self):
         """The window's pixels, [height, width, 3]."""

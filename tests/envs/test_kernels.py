@@ -1,0 +1,73 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy import ndimage
+
+from neuroevo_envs.compiled import bitboard, kernel
+from neuroevo_envs.compiled.lanes import count_set
+
+KERNEL = """
+import helper
+from neuroevo_envs.compiled import kernel
+
+def make(function, factor):
+    def scaled(x):
+        return factor * function(x)
+    return kernel(scaled)
+
+for factor in (1, 10):
+    scaled = make(helper.outer, factor)
+    print(scaled(1), "compiled" if scaled.stats.cache_misses else "cached")
+"""
+HELPER = """
+from neuroevo_envs.compiled import compiled
+import inner
+
+@compiled
+def outer(x):
+    return inner.add(x)
+"""
+INNER = """
+from neuroevo_envs.compiled import compiled
+
+@compiled
+def add(x):
+    return x + {}
+"""
+
+
+def test_a_warm_start_compiles_nothing_and_an_edit_elsewhere_is_never_stale(python, tmp_path):
+    def run(addend):
+        (tmp_path / "inner.py").write_text(INNER.format(addend))
+        return python("-B", "main.py").out.split()
+
+    (tmp_path / "main.py").write_text(KERNEL)
+    (tmp_path / "helper.py").write_text(HELPER)
+    assert run(1) == ["2", "compiled", "20", "compiled"]
+    assert run(1) == ["2", "cached", "20", "cached"]
+    assert run(2) == ["3", "compiled", "30", "compiled"]
+
+
+def test_a_kernel_with_nowhere_to_be_cached_still_runs():
+    namespace = {}
+    exec("def double(x): return 2 * x", namespace)
+    assert kernel(namespace["double"])(4) == 8
+
+
+def measure(boards, n):
+    board = bitboard.read(boards[0].cells)
+    row, col = bitboard.nth_cell(board, n)
+    region = bitboard.flood(bitboard.single(board, (row, col)), board)
+    return row, col, count_set(region), bitboard.euler_number(board)
+
+
+@given(arrays(bool, (16, 16), fill=st.nothing()).filter(np.any), st.integers(0, 255))
+def test_bitboards_agree_with_scipys_labelling(cells, n):
+    n %= cells.sum()
+    boards = np.array([(bitboard.pack(cells),)], [("cells", bitboard.field(16))])
+    labels, regions = ndimage.label(cells)
+    _, outside = ndimage.label(np.pad(~cells, 1, constant_values=True), np.ones((3, 3)))
+    row, col = np.argwhere(cells)[n]
+    expected = row, col, (labels == labels[row, col]).sum(), regions - (outside - 1)
+    assert kernel(measure)(boards, n) == expected
