@@ -103,10 +103,11 @@ def main(command: type[Command], arguments: Sequence[str] | None = None) -> None
         signal.signal(signal.SIGTERM, previous)
 
 
-def command_line(name: str, *arguments: object) -> str:
+def command_line(*words: object) -> str:
     """One of our commands, ready to paste."""
     from neuroevo.runs.progress import as_typed
 
+    name, *arguments = words
     return shlex.join(
         [as_typed(Path(sys.executable)), "-m", f"neuroevo.{name}", *map(str, arguments)]
     )

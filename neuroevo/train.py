@@ -26,6 +26,8 @@ class Train(cli.Playing, cli.Reporting):
 
     experiment: Annotated[tyro.conf.Positional[str | None], shown_as("EXPERIMENT")] = None
     """A bundled name or a TOML file. By default, snake."""
+    env: Annotated[str | None, shown_as("ID")] = None
+    """Train on any Gymnasium env, as ID or module:ID, with settings that follow from its spaces."""
     list: bool = False
     """Describe the bundled experiments."""
     out: Annotated[Path | None, shown_as("DIR")] = None
@@ -34,6 +36,8 @@ class Train(cli.Playing, cli.Reporting):
     """The seed that the whole run follows from."""
     generations: Annotated[int | None, shown_as("N")] = None
     """The total to reach."""
+    target: Annotated[float | None, shown_as("SCORE")] = None
+    """Stop once the best scores this on the validation seeds."""
     max_seconds: Annotated[float | None, shown_as("S")] = None
     """Stop, resumably, after this much more training."""
     resume: Annotated[Path | None, shown_as("RUN")] = None
@@ -57,8 +61,8 @@ class Train(cli.Playing, cli.Reporting):
             try:
                 run = self._train(watcher)
             except KeyboardInterrupt:
-                if watcher.path:
-                    resume = cli.command_line("train", "--resume", watcher.path)
+                if watcher.run:
+                    resume = _command_for(watcher.run, "train", "--resume")
                     print(f"Stopped and saved. Continue with: {resume}", file=sys.stderr)
                 raise
         self.report(_figures(run), _summary(run))
@@ -66,6 +70,7 @@ class Train(cli.Playing, cli.Reporting):
     def _check_flags(self) -> None:
         for_new_runs = {
             "an experiment": self.experiment,
+            "--env": self.env,
             "--out": self.out,
             "--seed": self.seed,
             "--from": self.start,
@@ -81,6 +86,8 @@ class Train(cli.Playing, cli.Reporting):
         shared: dict[str, Any] = {
             "generations": self.generations,
             "set": self.changes,
+            "target": self.target,
+            "trust": self.trust,
             "engine": self.engine,
             "device": self.device,
             "threads": self.threads,
@@ -90,7 +97,8 @@ class Train(cli.Playing, cli.Reporting):
         if self.resume:
             return api.resume(self.resume, **shared)
         return api.evolve(
-            self.experiment or bundled.DEFAULT_EXPERIMENT,
+            self.experiment,
+            env=self.env,
             seed=self.seed,
             start=self.start,
             out=self.out,
@@ -105,6 +113,10 @@ def _figures(run: Run) -> dict[str, Any]:
     return {"run": str(run.path), **figures, "device": run.compute.device} | run.findings.figures
 
 
+def _command_for(run: Run, *words: str) -> str:
+    return cli.command_line(*words, run.path, *["--trust"] * bool(run.experiment.code))
+
+
 def _summary(run: Run) -> str:
     played = f"{run.generations:,} generations and {run.env_steps:,} steps"
     born = run.last.require_agent()["generation"]
@@ -112,10 +124,10 @@ def _summary(run: Run) -> str:
         f"Played {played} in {run.seconds:,.1f} s.",
         f"The champion is from generation {born:,}. {run.best.verdict()}",
         *run.findings.sentences,
-        f"See it play: {cli.command_line('render', run.path)}",
+        f"See it play: {_command_for(run, 'render')}",
     ]
     if not run.is_over:
-        lines.append(f"Train on: {cli.command_line('train', '--resume', run.path)}")
+        lines.append(f"Train on: {_command_for(run, 'train', '--resume')}")
     return "\n".join(lines)
 
 

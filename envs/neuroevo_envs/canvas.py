@@ -1,10 +1,15 @@
 """The look that all pictures share: colours, text, and smooth edges."""
 
 import os
+import sys
 from functools import cache
 from typing import Literal
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # it would land in `--json` output
+if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
+    # On a server, SDL's search for a screen and speakers only prints errors.
+    os.environ.setdefault("SDL_VIDEODRIVER", "offscreen")
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
 
 import numpy as np
 import pygame

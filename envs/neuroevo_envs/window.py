@@ -11,8 +11,8 @@ def has_display() -> bool:
         pygame.display.init()
     except pygame.error:
         return False
-    chosen_by_user = "SDL_VIDEODRIVER" in os.environ
-    return chosen_by_user or pygame.display.get_driver() not in ("offscreen", "dummy")
+    asked_for_none = os.getenv("SDL_VIDEODRIVER") == "dummy"
+    return asked_for_none or pygame.display.get_driver() not in ("offscreen", "dummy")
 
 
 class Window:

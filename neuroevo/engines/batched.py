@@ -9,62 +9,71 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from neuroevo.engines.compute import torch_threads
+from neuroevo.engines.compute import Compute, torch_threads
+from neuroevo.engines.drivers import Driver, GameDriver, SingleEnvDriver, VectorEnvDriver
 from neuroevo.engines.engine import Engine, Episodes
-from neuroevo_envs.adapter import action_indices
-from neuroevo_envs.batch import Batch
-from neuroevo_envs.game import Status
-
-_MEMORY_BYTES = 2**26
-"""How much the episodes that are played at once may take."""
+from neuroevo.engines.task import Task
+from neuroevo.policies import Policy
 
 _SHRINK_BELOW = 0.75
 """Finished games leave the forward pass once fewer than this share of its games go on."""
+
+_GENES_PER_THREAD = 2**17
+"""With less work than this in a forward pass, another thread costs more than it saves."""
 
 
 class TorchEngine(Engine):
     name = "torch"
 
+    def __init__(self, task: Task, policy: Policy, compute: Compute) -> None:
+        super().__init__(task, policy, compute)
+        self._exact = GameDriver(task.game) if task.game else SingleEnvDriver(task, compute.threads)
+        self._fast = VectorEnvDriver(task) if task.has_foreign_vector_env else self._exact
+
+    def close(self) -> None:
+        self._exact.close()
+        self._fast.close()
+
     def _play(self, genomes: Tensor, seeds: Tensor) -> Episodes:
-        one = Batch(self.task.game, 1)
-        at_once = max(_MEMORY_BYTES // (one.states.nbytes + one.observations.nbytes), 1)
-        width = max(min(seeds.shape[1], at_once), 1)
-        rewards, info = np.zeros(seeds.shape), np.zeros(seeds.shape, one.info.dtype)
-        for block in product(_slices(len(seeds), at_once // width), _slices(seeds.shape[1], width)):
-            batch = self._start(seeds[block])
-            totals = np.zeros(len(batch.states))
-            for live, _ in self._steps(batch, genomes[block[0]]):
-                totals[live] += batch.rewards[live]
-            rewards[block] = totals.reshape(seeds[block].shape)
-            info[block] = batch.info.reshape(seeds[block].shape)
-        return self._episodes(rewards, info)
+        return self._play_on(self._exact, genomes, seeds)
+
+    def _play_inexactly(self, genomes: Tensor, seeds: Tensor) -> Episodes:
+        return self._play_on(self._fast, genomes, seeds)
 
     def _record(self, genomes: Tensor, seeds: Tensor) -> NDArray[Any]:
-        return np.concat([actions for _, actions in self._steps(self._start(seeds), genomes)])
+        return np.concat(list(self._steps(self._exact, genomes, seeds)))
 
-    def _start(self, seeds: Tensor) -> Batch:
-        batch = Batch(self.task.game, seeds.numel())
-        batch.seed(batch.everyone, seeds.flatten().cpu().numpy())
-        batch.reset(batch.everyone)
-        return batch
+    def _play_on(self, driver: Driver, genomes: Tensor, seeds: Tensor) -> Episodes:
+        count, episodes = seeds.shape
+        width = max(min(episodes, driver.capacity), 1)
+        results = {name: np.zeros(seeds.shape) for name in self.task.results}
+        for block in product(_slices(count, driver.capacity // width), _slices(episodes, width)):
+            for _ in self._steps(driver, genomes[block[0]], seeds[block]):
+                pass
+            for name, values in driver.results().items():
+                results[name][block] = values.reshape(seeds[block].shape)
+        return {name: torch.from_numpy(v).to(genomes.device) for name, v in results.items()}
 
-    def _steps(self, batch: Batch, genomes: Tensor) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
-        """Play to the end, yielding after each step which episodes moved, and their actions."""
-        device, space = genomes.device, self.task.action_space
-        grid = batch.everyone.reshape(len(genomes), -1)  # the episodes in the forward pass
-        with torch_threads(self.compute.threads):
-            while (running := batch.status[grid] == Status.RUNNING.value).any():
-                rows, columns = running.any(1), running.any(0)
-                genomes = genomes[torch.from_numpy(rows).to(device)]
-                grid, running = grid[rows][:, columns], running[rows][:, columns]
-                score = self.policy.bind(genomes)
-                enough = _SHRINK_BELOW * running.sum()
+    def _steps(self, driver: Driver, genomes: Tensor, seeds: Tensor) -> Iterator[NDArray[Any]]:
+        """Play to the end, yielding the actions of each step."""
+        policy, device = self.policy, genomes.device
+        driver.start(seeds.flatten().cpu().numpy())
+        grid = np.arange(seeds.numel()).reshape(seeds.shape)  # the episodes in the forward pass
+        memory = policy.blank_memory().to(device).expand(*seeds.shape, -1)
+        while (running := driver.running[grid]).any():
+            rows, columns = np.flatnonzero(running.any(1)), np.flatnonzero(running.any(0))
+            genomes, memory = genomes[rows], memory[rows][:, columns]
+            grid, running = grid[rows][:, columns], running[rows][:, columns]
+            score, enough = policy.bind_with_memory(genomes), _SHRINK_BELOW * running.sum()
+            threads = min(grid.size * policy.genes // _GENES_PER_THREAD + 1, self.compute.threads)
+            with torch_threads(threads):
                 while len(live := grid[running]) > enough:
-                    observations = torch.from_numpy(batch.observations.take(grid, 0)).to(device)
-                    actions = self.policy.actions.decode(score(observations)).cpu().numpy()[running]
-                    batch.step(live, action_indices(space, actions, len(live)))
-                    yield live, actions
-                    running = batch.status[grid] == Status.RUNNING.value
+                    observations = torch.from_numpy(driver.observations.take(grid, 0)).to(device)
+                    scores, memory = score(observations, memory)
+                    actions = policy.actions.for_env(scores)[running]
+                    driver.step(live, actions)
+                    yield actions
+                    running = driver.running[grid]
 
 
 def _slices(total: int, size: int) -> list[slice]:

@@ -31,14 +31,19 @@ class Engine(ABC):
         self.policy = policy
         self.compute = compute
 
-    def play(self, genomes: Any, seeds: Tensor | Sequence[int]) -> Episodes:
-        """Play genomes [P, genes] on the same seeds [E], or each on its own seeds [P, E]."""
+    def play(self, genomes: Any, seeds: Tensor | Sequence[int], *, exact: bool = True) -> Episodes:
+        """Play genomes [P, genes] on the same seeds [E], or each on its own seeds [P, E].
+
+        Without `exact`, another package's vector env may serve. That is faster, but its games
+        follow from the seeds as a whole, and are not those that the single env plays for each.
+        """
         genomes, seeds = self._checked(genomes), torch.as_tensor(seeds, dtype=torch.int64)
         if seeds.dim() == 0 or seeds.shape[:-1] not in ((), genomes.shape[:1]):
             expected = f"[episodes] or [{len(genomes)}, episodes]"
             raise InputError(f"seeds should have shape {expected}, not {list(seeds.shape)}")
         check_episode_count(len(genomes) * seeds.shape[-1])
-        return self._play(genomes, seeds.expand(len(genomes), -1))
+        play = self._play if exact else self._play_inexactly
+        return play(genomes, seeds.expand(len(genomes), -1))
 
     def record(self, genome: Tensor, seed: int) -> NDArray[Any]:
         """The actions of one episode, [steps, *action shape], for an env to replay."""
@@ -56,6 +61,9 @@ class Engine(ABC):
     @abstractmethod
     def _play(self, genomes: Tensor, seeds: Tensor) -> Episodes:
         """Genomes are contiguous float32 [P, genes] on the device, and seeds [P, E]."""
+
+    def _play_inexactly(self, genomes: Tensor, seeds: Tensor) -> Episodes:
+        return self._play(genomes, seeds)
 
     @abstractmethod
     def _record(self, genomes: Tensor, seeds: Tensor) -> NDArray[Any]:

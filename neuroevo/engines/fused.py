@@ -32,15 +32,18 @@ class FusedEngine(Engine):
     @staticmethod
     def obstacle(task: Task, policy: Policy, compute: Compute) -> str | None:
         """Why this engine cannot serve, or None if it can."""
+        if task.game is None:
+            return f"plays only compiled games, and not {task.id}"
         if compute.device != "cpu":
             return "runs on the CPU only"
         if policy.compile() is None:
-            return "has no compiled form of this policy for this observation"
+            return "has no compiled form of this policy with these settings"
         return None
 
     def __init__(self, task: Task, policy: Policy, compute: Compute) -> None:
         super().__init__(task, policy, compute)
         compiled_policy = policy.compile()
+        assert task.game is not None
         assert compiled_policy is not None
         self._kernel = _fuse(task.game.rules(), compiled_policy.decide)
         self._slots = compiled_policy.slots.astype(np.uint32)

@@ -1,6 +1,7 @@
 """Batched torch policies: genomes [P, D] and observations [P, E, ...] to actions."""
 
 from neuroevo.policies.mlp import MLP, MLPSettings
+from neuroevo.policies.module import ModulePolicy, ModuleSettings
 from neuroevo.policies.move_rater import MoveRater, MoveRaterSettings
 from neuroevo.policies.policy import CompiledPolicy, Policy, PolicySettings
 
@@ -9,6 +10,7 @@ __all__ = [
     "POLICIES",
     "CompiledPolicy",
     "MLPSettings",
+    "ModulePolicy",
     "MoveRater",
     "Policy",
     "PolicySettings",
@@ -16,6 +18,7 @@ __all__ = [
 
 POLICIES: dict[str, type[PolicySettings]] = {
     "mlp": MLPSettings,
+    "module": ModuleSettings,
     "move_rater": MoveRaterSettings,
 }
 """The settings of each `policy.kind`."""

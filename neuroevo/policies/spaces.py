@@ -1,5 +1,6 @@
-"""From observations to a network's inputs, and from its scores to actions."""
+"""From a policy's scores to an env's actions."""
 
+import math
 from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
@@ -14,47 +15,39 @@ from torch import Tensor, nn
 from neuroevo_envs.compiled import compiled
 from neuroevo_envs.errors import InputError
 
-
-class Inputs(nn.Module):
-    """Observations [..., *shape] as float32 [..., size]. A Discrete one becomes one-hot."""
-
-    def __init__(self, space: gym.Space[Any]) -> None:
-        super().__init__()
-        if not isinstance(space, Box | MultiBinary | Discrete):
-            raise InputError(f"a network cannot observe {space}")
-        self.space = space
-        self.is_plain = not isinstance(space, Discrete)
-        """Whether the inputs are just the flattened observation."""
-        self.size = gym.spaces.flatdim(space)
-
-    def forward(self, observations: Tensor) -> Tensor:
-        if isinstance(self.space, Discrete):
-            return nn.functional.one_hot(
-                observations.long() - int(self.space.start), self.size
-            ).float()
-        batch = observations.shape[: observations.dim() - len(self.space.shape)]
-        return observations.reshape(*batch, self.size).float()
+_UNBOUNDED_FROM = 1e30  # envs often write the largest float for infinity
 
 
 class Actions:
-    """Each part of an action has a score for each of its choices. The first highest is played."""
+    """Turns `size` scores into an action of a space.
+
+    Each part of a discrete action has a score for each of its choices, and the first highest is
+    played. Each number in a Box has one score, which is squashed into whatever bounds it has.
+    """
 
     def __init__(self, space: gym.Space[Any]) -> None:
-        if not isinstance(space, Discrete | MultiDiscrete):
-            raise InputError(f"a policy cannot act in {space}")
         self.space = space
-        self.parts = tuple(
-            np.ravel(space.n if isinstance(space, Discrete) else space.nvec).tolist()
-        )
-        self.size = sum(self.parts)
         self.shape: tuple[int, ...] = space.shape or ()
+        self.parts = _parts(space)
+        """How many choices each part has. A Box has no parts."""
+        self.size = sum(self.parts) or math.prod(self.shape)
 
     def decode(self, scores: Tensor) -> Tensor:
         """Scores [..., size] as actions [..., *space.shape]."""
         if isinstance(self.space, Discrete):
             return scores.argmax(-1) + int(self.space.start)
+        if isinstance(self.space, Box):
+            return _into_box(scores.reshape(*scores.shape[:-1], *self.shape), self.space)
         picks = torch.stack([part.argmax(-1) for part in scores.split(self.parts, -1)], -1)
-        return picks.view(*picks.shape[:-1], *self.shape) + picks.new_tensor(self.space.start)
+        start = picks.new_tensor(getattr(self.space, "start", 0))
+        return picks.reshape(*picks.shape[:-1], *self.shape) + start
+
+    def for_env(self, scores: Tensor) -> NDArray[Any]:
+        """`decode`, in the space's own dtype."""
+        actions = self.decode(scores).cpu().numpy()
+        if isinstance(self.space, Box):  # float32 may have rounded past a bound
+            actions = actions.clip(self.space.low, self.space.high)
+        return np.asarray(actions, self.space.dtype)
 
     def from_indices(self, indices: NDArray[np.int64]) -> NDArray[np.int64]:
         """The actions [N, *space.shape] that compiled code knows as `indices` [N]."""
@@ -72,6 +65,33 @@ class Actions:
             return index
 
         return decode
+
+
+def _parts(space: gym.Space[Any]) -> tuple[int, ...]:
+    match space:
+        case Discrete():
+            return (int(space.n),)
+        case MultiDiscrete():
+            return tuple(space.nvec.ravel().tolist())
+        case MultiBinary():
+            return (2,) * math.prod(space.shape)
+        case Box():
+            return ()
+    raise InputError(
+        f"a policy cannot act in {space}. Wrap the env so that it takes Discrete, MultiDiscrete, "
+        "MultiBinary or Box actions"
+    )
+
+
+def _into_box(scores: Tensor, box: Box) -> Tensor:
+    low, high = (scores.new_tensor(bound.astype(np.float64)) for bound in (box.low, box.high))
+    has_low, has_high = low > -_UNBOUNDED_FROM, high < _UNBOUNDED_FROM
+    low, high = low.where(has_low, 0), high.where(has_high, 0)
+    between = (low + high) / 2 + (high - low) / 2 * scores.tanh()
+    above = low + nn.functional.softplus(scores)
+    below = high - nn.functional.softplus(-scores)
+    actions = torch.where(has_low, between.where(has_high, above), below.where(has_high, scores))
+    return actions if np.issubdtype(box.dtype, np.floating) else actions.round()
 
 
 @compiled

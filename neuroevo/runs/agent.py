@@ -14,9 +14,11 @@ from torch import Tensor, nn
 from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.engines.engine import check_episode_count
 from neuroevo.policies import Policy
+from neuroevo.policies.inputs import pack
 from neuroevo.runs.evaluation import Evaluation
 from neuroevo.seeds import USER_SEEDS
 from neuroevo_envs.errors import InputError
+from neuroevo_envs.foreign import blaming
 
 if TYPE_CHECKING:
     import pygame
@@ -44,6 +46,7 @@ class Agent:
         self.genome = genome.detach().cpu()
         self.compute = compute or Compute()
         self._verdict_episodes = verdict_episodes
+        self.reset()
 
     @cached_property
     def module(self) -> nn.Module:
@@ -51,24 +54,22 @@ class Agent:
         return self.policy.module(self.genome).eval()
 
     def make_env(self, **overrides: Any) -> gym.Env[Any, Any]:
-        """The agent's own env. Keywords override its settings."""
-        return self.task.make_env(**overrides)
+        """The agent's own env. Keywords override its settings. Its `reset` resets the agent too."""
+        env = self.task.make_env(**overrides)
+        return _ResettingAgent(env, self) if self.policy.memory_size else env
+
+    def reset(self) -> None:
+        """Clear a recurrent policy's memory, for a new episode."""
+        self._memory = self.policy.blank_memory()[None]
 
     def scores(self, observation: Any) -> Tensor:
         """How the policy rates each action, for one observation."""
-        batch = torch.tensor(np.asarray(observation))[None]
-        if batch.shape[1:] != (shape := self.task.observation_space.shape):
-            raise InputError(
-                f"expected one observation of shape {shape}, not {tuple(batch.shape[1:])}"
-            )
-        with torch.no_grad():
-            scores: Tensor = self.module(batch.float())[0]
-        return scores
+        return self._think(observation)[0][0]
 
     def act(self, observation: Any) -> Any:
         """The action for one observation."""
-        action = self.policy.actions.decode(self.scores(observation))
-        return action.numpy() if action.dim() else action.item()
+        scores, self._memory = self._think(observation)
+        return as_action(self.task, self.policy.actions.for_env(scores)[0])
 
     def evaluate(self, episodes: int = 1000, seed: int = 0) -> Evaluation:
         """Play the seeds from `seed` to `seed + episodes - 1`."""
@@ -90,6 +91,29 @@ class Agent:
         with make_engine(self.task, self.policy, self.compute) as engine:
             return Replay(self, seed, engine.record(self.genome, seed))
 
+    @torch.no_grad()
+    def _think(self, observation: Any) -> tuple[Tensor, Tensor]:
+        """Scores [1, A], and the memory after them."""
+        space = self.task.observation_space
+        try:
+            batch = torch.tensor(pack(space, [observation]))
+        except (ValueError, TypeError, LookupError):
+            raise InputError(f"expected one observation in {space}, not {observation!r}") from None
+        if self.policy.memory_size:
+            scores, memory = self.module(batch, self._memory)
+            return scores, memory
+        return self.module(batch), self._memory
+
+
+class _ResettingAgent(gym.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: gym.Env[Any, Any], agent: Agent) -> None:
+        super().__init__(env)
+        self._agent = agent
+
+    def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
+        self._agent.reset()
+        return self.env.reset(**options)
+
 
 class Replay:
     """Steps an env through an engine's actions, as the module might break a near-tie otherwise."""
@@ -98,21 +122,34 @@ class Replay:
         self.agent = agent
         self.actions = actions
         self.steps = 0
-        self.env = agent.make_env(render_mode="rgb_array")
-        self.observation, self.info = self.env.reset(seed=seed)
-        self.frames_per_second: float = self.env.metadata["render_fps"]
+        self._has_ended = False
+        if not agent.task.can_draw:
+            raise InputError(f"{agent.task.id} cannot be shown: it has no rgb_array render mode")
+        with blaming(agent.task.id):
+            self.env = agent.task.make_env(render_mode="rgb_array")
+            self.observation, self.info = self.env.reset(seed=seed)
+        self.frames_per_second: float = self.env.metadata.get("render_fps") or 30
 
     def advance(self) -> bool:
-        if self.steps == len(self.actions):
+        if self._has_ended or self.steps == len(self.actions):
             return False
-        self.observation, *_, self.info = self.env.step(self.actions[self.steps])
+        action = as_action(self.agent.task, self.actions[self.steps])
+        with blaming(self.agent.task.id):
+            self.observation, _, terminated, truncated, self.info = self.env.step(action)
+        self._has_ended = terminated or truncated  # early, if the env ignores its seed
         self.steps += 1
         return True
 
     def draw(self) -> pygame.Surface:
         from neuroevo_envs import canvas
 
-        return canvas.from_pixels(np.asarray(self.env.render()))
+        with blaming(self.agent.task.id):
+            return canvas.from_pixels(np.asarray(self.env.render(), np.uint8))
+
+
+def as_action(task: Task, action: Any) -> Any:
+    """A Discrete action as a Python int, which any env takes."""
+    return int(action) if isinstance(task.action_space, gym.spaces.Discrete) else action
 
 
 def check_user_seeds(first: int, count: int) -> None:

@@ -3,67 +3,79 @@
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from neuroevo.engines import Compute
+from neuroevo.imports import name_of
 from neuroevo.runs import bundled, layout, tables
 from neuroevo.runs.checkpoint import Checkpoint
+from neuroevo.runs.defaults import experiment_for
+from neuroevo.runs.evolution import FitnessFunction
 from neuroevo.runs.experiment import Experiment
 from neuroevo.runs.folder import RunFolder, is_run
 from neuroevo.runs.loading import Source, load_checkpoint, load_experiment
 from neuroevo.runs.progress import Progress
 from neuroevo.runs.runner import Callback, Run, Runner
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.errors import InputError, choose
 
-_CHANGED_IN_PLACE = ("generations", "engine", "description")
+_LIMITS = ("generations", "max_env_steps", "target")
+_CHANGED_IN_PLACE = (*_LIMITS, "engine", "description")
 """What a resume changes for the whole run, where any other change becomes a stage."""
 
 
+class Options(TypedDict, total=False):
+    """The keywords that `evolve` and `resume` share. Most are the flags of `train`."""
+
+    generations: int | None
+    target: float | None
+    set: Mapping[str, Any] | None
+    """Changes by dotted key, such as `{"env.rows": 12}`."""
+    engine: str | None
+    device: str
+    threads: int | None
+    max_seconds: float | None
+    trust: bool
+    fitness: FitnessFunction | None
+    """A function to use in place of the fitness formula."""
+    callback: Callback | None
+    progress: bool
+    """False prints nothing."""
+
+
 def evolve(
-    experiment: Source | Mapping[str, Any] | Experiment = bundled.DEFAULT_EXPERIMENT,
+    experiment: Source | Mapping[str, Any] | Experiment | None = None,
     *,
-    generations: int | None = None,
+    env: str | None = None,
     seed: int | None = None,
-    set: Mapping[str, Any] | None = None,
     start: Source | None = None,
     out: Source | None = None,
     resume_if_exists: bool = False,
-    engine: str | None = None,
-    device: str = "cpu",
-    threads: int | None = None,
-    max_seconds: float | None = None,
-    callback: Callback | None = None,
-    progress: bool = True,
+    **options: Unpack[Options],
 ) -> Run:
-    """Train in a new run folder. The keywords are `train`'s flags, and `start` is its `--from`."""
-    flags = _given(generations=generations, seed=seed, engine=engine, start=start and str(start))
-    chosen = load_experiment(experiment, {**(set or {}), **flags})
+    """Train an experiment, or any Gymnasium `env`, in a new run folder. `start` is `--from`."""
+    changes = _changes(options) | _given(seed=seed, start=start and str(start))
+    if fitness := options.get("fitness"):
+        changes["fitness.function"] = name_of(fitness)
+    if env and experiment:
+        raise InputError("--env makes an experiment of its own. To change one's env, set env.id")
+    source = experiment_for(env, changes) if env else experiment or bundled.DEFAULT_EXPERIMENT
+    chosen = load_experiment(source, changes)
     path = None if out is None else Path(out).expanduser()
     if resume_if_exists and path is None:
         raise InputError("--resume-if-exists needs --out")
-    with _runner(chosen, device, threads, max_seconds, callback, progress) as runner:
+
+    trust = options.get("trust") or chosen.code  # the user has just named that code
+    with _runner(chosen, options) as runner:
         if not (path and resume_if_exists and is_run(path)):
-            return runner.start(chosen, path, _name(experiment))
+            return runner.start(chosen, path, _name(env or source), trust)
         with RunFolder(path) as folder:
-            last = Checkpoint.read(path / layout.LAST)
-            _check_same(last, chosen)
-            return runner.resume(
-                folder, last, _continued(last, {"generations": chosen.generations})
-            )
+            last = Checkpoint.read(path / layout.LAST, trust)
+            check_same(last, chosen)
+            limits = {name: getattr(chosen, name) for name in _LIMITS}
+            return runner.resume(folder, last, _continued(last, limits))
 
 
-def resume(
-    run: Source,
-    *,
-    generations: int | None = None,
-    set: Mapping[str, Any] | None = None,
-    engine: str | None = None,
-    device: str = "cpu",
-    threads: int | None = None,
-    max_seconds: float | None = None,
-    callback: Callback | None = None,
-    progress: bool = True,
-) -> Run:
+def resume(run: Source, **options: Unpack[Options]) -> Run:
     """Continue a run exactly, to its own total or to `generations`. `set` becomes a stage."""
     path = Path(run).expanduser()
     path = path.parent if path.name == layout.LAST else path
@@ -71,11 +83,13 @@ def resume(
         hint = " To start from a checkpoint, use --from." if path.is_file() else ""
         raise InputError(f"{run} is not a run folder: there is no {path / layout.LAST}.{hint}")
     with RunFolder(path) as folder:
-        last = Checkpoint.read(path / layout.LAST)
-        experiment = _continued(
-            last, {**(set or {}), **_given(generations=generations, engine=engine)}
-        )
-        with _runner(experiment, device, threads, max_seconds, callback, progress) as runner:
+        last = Checkpoint.read(path / layout.LAST, options.get("trust", False))
+        changes = _changes(options)
+        current = getattr(last.experiment.at(last.generation), "fitness", None)
+        if (fitness := options.get("fitness")) and current and not current.function:
+            changes["fitness.function"] = name_of(fitness)
+        experiment = _continued(last, changes)
+        with _runner(experiment, options) as runner:
             return runner.resume(folder, last, experiment)
 
 
@@ -93,23 +107,27 @@ def load(
     `trust` lets a checkpoint import the code that it names.
     """
     compute = Compute.parse({"engine": engine, "device": device, "threads": threads})
-    saved = load_checkpoint(checkpoint)
+    saved = load_checkpoint(checkpoint, trust)
     return saved.experiment.with_changes(set or {}).open(saved.require_agent(), compute)
 
 
+def _changes(options: Options) -> dict[str, Any]:
+    for name in options:
+        choose(name, Options.__annotations__, "keyword")
+    flags = _given(**{name: options.get(name) for name in ("generations", "target", "engine")})
+    # Whoever asks for a number of generations gets them, whatever the experiment's step budget.
+    lifted = {"max_env_steps": None} if "generations" in flags else {}
+    return {**lifted, **(options.get("set") or {}), **flags}
+
+
 @contextmanager
-def _runner(
-    experiment: Experiment,
-    device: str,
-    threads: int | None,
-    max_seconds: float | None,
-    callback: Callback | None,
-    progress: bool,
-) -> Iterator[Runner]:
+def _runner(experiment: Experiment, options: Options) -> Iterator[Runner]:
+    device, threads = options.get("device", "cpu"), options.get("threads")
     compute = Compute.parse({"engine": experiment.engine, "device": device, "threads": threads})
     with closing(Progress()) as bar:
-        callbacks = (bar if progress else None, callback)
-        yield Runner(compute, max_seconds, tuple(each for each in callbacks if each))
+        callbacks = (bar if options.get("progress", True) else None, options.get("callback"))
+        chosen = tuple(each for each in callbacks if each)
+        yield Runner(compute, options.get("max_seconds"), chosen, options.get("fitness"))
 
 
 def _continued(last: Checkpoint, changes: Mapping[str, Any]) -> Experiment:
@@ -130,9 +148,9 @@ def _continued(last: Checkpoint, changes: Mapping[str, Any]) -> Experiment:
     return experiment
 
 
-def _check_same(last: Checkpoint, wanted: Experiment) -> None:
+def check_same(last: Checkpoint, wanted: Experiment) -> None:
     theirs, ours = last.experiment.table(), wanted.table()
-    ignored = ("generations", "description", "start")
+    ignored = (*_LIMITS, "description", "start")
     if differing := [
         key for key in theirs | ours if key not in ignored and theirs.get(key) != ours.get(key)
     ]:
@@ -147,4 +165,5 @@ def _given(**flags: Any) -> dict[str, Any]:
 
 
 def _name(experiment: object) -> str:
-    return Path(experiment).stem if isinstance(experiment, str | Path) else "run"
+    name = Path(experiment).stem if isinstance(experiment, str | Path) else "run"
+    return name.rpartition(":")[2]

@@ -16,10 +16,10 @@ from neuroevo.engines.task import TaskTable
 from neuroevo.es import ESSettings
 from neuroevo.ga import GASettings
 from neuroevo.policies import POLICIES, MLPSettings, Policy, PolicySettings
-from neuroevo.runs import formula
+from neuroevo.runs import formula, normalising
 from neuroevo.runs.agent import Agent
 from neuroevo.runs.checkpoint import Checkpoint, prefixed, under
-from neuroevo.runs.evolution import Evolution, Report, Snapshot
+from neuroevo.runs.evolution import Evolution, FitnessFunction, Report, Snapshot
 from neuroevo.runs.experiment import Experiment, by_kind
 from neuroevo.runs.scoring import Fitness, Validation, scores
 from neuroevo_envs.errors import InputError
@@ -48,11 +48,16 @@ class AskTellExperiment(Experiment):
     def built_policy(self) -> Policy:
         return self.policy.build(self.env.observation_space, self.env.action_space)
 
+    @property
+    def code(self) -> tuple[str, ...]:
+        return *self.env.code, *self.policy.code
+
     def begin(self, compute: Compute) -> "AskTell":
         return AskTell(self, compute)
 
     def open(self, snapshot: Snapshot, compute: Compute) -> Agent:
-        policy, games = self.built_policy, self.validation.fresh_episodes
+        policy = normalising.applied(self.built_policy, snapshot)
+        games = self.validation.fresh_episodes
         return Agent(self.env, policy, snapshot["genome"], compute, verdict_episodes=games)
 
     @model_validator(mode="after")
@@ -77,7 +82,13 @@ class AskTell(Evolution):
         self.algorithm = experiment.algorithm.build(
             policy.genes, choices=policy.choices, seed=experiment.seed, device=compute.device
         )
-        self.engine = make_engine(experiment.env, policy, compute)
+        self._statistics: Snapshot = {}
+        if getattr(experiment.policy, "normalise", False):
+            self._statistics, self.env_steps = normalising.measure(experiment.env, experiment.seed)
+        self.engine = make_engine(
+            experiment.env, normalising.applied(policy, self._statistics), compute
+        )
+        self._function: FitnessFunction | None = None
         self.engine_name = self.engine.name
         self._best_merit: float | None = None
         self._best_score = 0.0
@@ -89,11 +100,11 @@ class AskTell(Evolution):
         genomes = self.algorithm.ask()
         shape = (1 if settings.fitness.shared_seeds else len(genomes), settings.fitness.episodes)
         games = seeds.training_seeds(settings.seed, self.generation, shape).squeeze(0)
-        episodes = self._play(genomes, games)
-        fitness = settings.fitness.of(episodes)
+        episodes = self._play(genomes, games, exact=False)
+        fitness = self._fitness(settings.fitness, episodes)
         self.algorithm.tell(fitness)
 
-        report = Report(_statistics(fitness, scores(episodes).mean(1)))
+        report = Report(_metrics(fitness, scores(episodes).mean(1)))
         if settings.validation.is_due(self.generation):
             self._validate(report)
             report.scalars["population/diversity"] = float(genomes.std(0).mean())
@@ -102,16 +113,24 @@ class AskTell(Evolution):
         return report
 
     def champion(self) -> Snapshot:
-        return {"genome": self.algorithm.champions(1)[0]}
+        return {"genome": self.algorithm.champions(1)[0]} | self._statistics
 
     def state(self) -> Snapshot:
         totals = {"env_steps": self.env_steps, "merit": self._best_merit, "score": self._best_score}
-        return totals | prefixed("algorithm", self.algorithm.state())
+        return totals | self._statistics | prefixed("algorithm", self.algorithm.state())
 
     def restore(self, state: Snapshot) -> None:
         self.algorithm.restore(under("algorithm", state))
         self.generation, self.env_steps = self.algorithm.generation, state["env_steps"]
         self._best_merit, self._best_score = state["merit"], state["score"]
+        self._adopt_statistics(state)
+
+    def score_with(self, function: FitnessFunction | None) -> None:
+        if function is None and (name := self.experiment.at(self.generation).fitness.function):
+            raise InputError(
+                f"this run's fitness is the function {name}: give it again, as fitness="
+            )
+        self._function = function
 
     def start_from(self, checkpoint: Checkpoint) -> None:
         source, ours = checkpoint.experiment, self.experiment
@@ -125,6 +144,7 @@ class AskTell(Evolution):
                 f"{checkpoint.path} has the policy ({source.policy}) with {theirs.genes} genes, "
                 f"but this experiment has ({ours.policy}) with {ours.built_policy.genes}"
             )
+        self._adopt_statistics(checkpoint.state or checkpoint.require_agent())
         if checkpoint.state is None:
             self.algorithm.start_from(checkpoint.require_agent()["genome"][None])
             return
@@ -135,8 +155,20 @@ class AskTell(Evolution):
     def close(self) -> None:
         self.engine.close()
 
-    def _play(self, genomes: Tensor, games: Tensor) -> Episodes:
-        episodes = self.engine.play(genomes, games)
+    def _adopt_statistics(self, snapshot: Snapshot) -> None:
+        """Saved genomes mean what they did only with the statistics that they evolved under."""
+        self._statistics = normalising.statistics_in(snapshot)
+        self.engine.policy = normalising.applied(self.engine.policy, snapshot)
+
+    def _fitness(self, fitness: Fitness, episodes: Episodes) -> Tensor:
+        if self._function is None:
+            return fitness.of(episodes)
+        like = episodes["reward"]
+        values = torch.as_tensor(self._function(episodes), dtype=like.dtype, device=like.device)
+        return fitness.reduced(values) if values.shape == like.shape else values
+
+    def _play(self, genomes: Tensor, games: Tensor, *, exact: bool = True) -> Episodes:
+        episodes = self.engine.play(genomes, games, exact=exact)
         self.env_steps += int(episodes["steps"].sum())
         return episodes
 
@@ -154,10 +186,10 @@ class AskTell(Evolution):
             report.scalars[f"validation/{name}"] = float(episodes[name][winner].mean())
         if self._best_merit is None or merit > self._best_merit:
             self._best_merit, self._best_score = merit, score
-            report.best = {"genome": candidates[winner], "score": score}
+            report.best = {"genome": candidates[winner], "score": score} | self._statistics
 
 
-def _statistics(fitness: Tensor, score: Tensor) -> dict[str, float]:
+def _metrics(fitness: Tensor, score: Tensor) -> dict[str, float]:
     known, score_values = fitness.cpu().numpy(), score.cpu().numpy()
     known = known[~np.isnan(known)]
     return {

@@ -14,6 +14,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from neuroevo.imports import Trust, UntrustedError, trusting
 from neuroevo.runs.evolution import Snapshot
 from neuroevo.runs.experiment import Experiment
 from neuroevo.runs.files import write_whole
@@ -61,12 +62,18 @@ class Checkpoint:
         )
 
     @classmethod
-    def read(cls, path: Path) -> Checkpoint:
+    def read(cls, path: Path, trust: Trust = False) -> Checkpoint:
         header, tensors = _read_verified(path)
         try:
-            experiment = Experiment.from_table(header["config"])
+            with trusting(trust):
+                experiment = Experiment.from_table(header["config"])
+        except UntrustedError as error:
+            raise InputError(
+                f"{path} names code to import, {str(error).rstrip(':')!r}. "
+                "If you trust the file, add --trust, or trust=True in Python"
+            ) from None
         except InputError as error:
-            raise InputError(f"{path} has settings that this version cannot use: {error}") from None
+            raise InputError(f"{path} cannot be used here: {error}") from None
         contents = header["values"] | tensors
         agent, state = under("agent", contents) or None, under("state", contents) or None
         return cls(experiment, header["generation"], agent, state, header["seconds"], path)

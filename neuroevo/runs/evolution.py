@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from torch import Tensor
+
+from neuroevo_envs.errors import InputError
 
 if TYPE_CHECKING:
     import pygame
@@ -15,6 +18,9 @@ if TYPE_CHECKING:
 
 Snapshot: TypeAlias = dict[str, Any]
 """What a checkpoint can hold: tensors, and values that JSON can carry."""
+
+FitnessFunction: TypeAlias = Callable[[dict[str, Tensor]], Any]
+"""Results by name, [P, E] each, to a value for each episode, [P, E], or each genome, [P]."""
 
 
 @dataclass
@@ -60,6 +66,11 @@ class Evolution(ABC):
     @abstractmethod
     def start_from(self, checkpoint: Checkpoint) -> None:
         """Before the first generation, take a saved agent or population as the starting point."""
+
+    def score_with(self, function: FitnessFunction | None) -> None:
+        """Before any generation, take the fitness function that Python gave, if it gave one."""
+        if function is not None:
+            raise InputError("this experiment takes no fitness function")
 
     def close(self) -> None:  # noqa: B027
         """Release threads and processes."""

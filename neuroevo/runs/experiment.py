@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field, field_validator
 
@@ -39,6 +39,8 @@ class Experiment(Settings):
     description: str = ""
     evolution: str = "ask_tell"
     generations: int = Field(100, ge=1, le=10**12)
+    max_env_steps: Annotated[int, Field(ge=1)] | None = None
+    target: float | None = None
     seed: int = Field(0, ge=0, lt=2**63)
     engine: EngineName = "auto"
     start: str | None = None
@@ -57,6 +59,11 @@ class Experiment(Settings):
     @abstractmethod
     def open(self, snapshot: Snapshot, compute: Compute) -> Evolved:
         """What this experiment's `best` or `champion` stands for."""
+
+    @property
+    def code(self) -> tuple[str, ...]:
+        """The names that it imports."""
+        return ()
 
     def findings(self, state: Snapshot) -> Findings:
         """What a run in this state has to tell, beyond its best."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from neuroevo.imports import Trust
 from neuroevo.runs import bundled, layout, tables
 from neuroevo.runs.checkpoint import Checkpoint
 from neuroevo.runs.experiment import Experiment
@@ -37,9 +38,9 @@ def load_experiment(
         ) from None
 
 
-def load_checkpoint(source: Source) -> Checkpoint:
+def load_checkpoint(source: Source, trust: Trust = False) -> Checkpoint:
     """A file, a run folder's best, or a shipped name."""
-    return Checkpoint.read(find_checkpoint(source))
+    return Checkpoint.read(find_checkpoint(source), trust)
 
 
 def find_checkpoint(source: Source) -> Path:

@@ -1,5 +1,6 @@
 """A run's progress, on stderr."""
 
+import math
 import shlex
 import shutil
 import sys
@@ -9,7 +10,11 @@ from typing import Any
 
 from tqdm import tqdm
 
+from neuroevo.engines import Task
+from neuroevo.runs.experiment import Experiment
 from neuroevo.runs.runner import Run
+
+_TICKS = 10**9
 
 
 class Progress:
@@ -25,7 +30,8 @@ class Progress:
         figures = [f"{name} {value:,.4g}" for name, value in islice(run.metrics.items(), 3)]
         speed = tqdm.format_sizeof(run.env_steps / run.seconds, " steps/s")
         self._bar.set_postfix_str(", ".join([*figures, speed]), refresh=False)
-        self._bar.update(run.generations - self._bar.n)
+        self._bar.set_description_str(f"generation {run.generations:,}", refresh=False)
+        self._bar.update(round(_share_done(run) * _TICKS) - self._bar.n)
 
     def close(self) -> None:
         if self._bar is not None:
@@ -35,14 +41,33 @@ class Progress:
         threads = f"{run.compute.threads} thread{'s' * (run.compute.threads > 1)}"
         engine = f"the {run.engine} engine ({run.compute.device}, {threads})"
         print(f"Training in {run.path}, on {engine}.", file=sys.stderr)
+        print(f"It ends {_ending(run.experiment)}.", file=sys.stderr)
         print(f"Curves: {tensorboard_command(run)}", file=sys.stderr)
         return tqdm(
-            total=run.experiment.generations,
-            initial=run.generations,
-            bar_format="{percentage:3.0f}%|{bar}| {n}/{total} [{elapsed}<{remaining}{postfix}]",
+            total=_TICKS,
+            initial=round(_share_done(run) * _TICKS),
+            miniters=0,
+            bar_format="{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}{postfix}]",
             dynamic_ncols=True,
             mininterval=0.2 if sys.stderr.isatty() else 10,
         )
+
+
+def _ending(experiment: Experiment) -> str:
+    limits = [f"after {experiment.generations:,} generations"]
+    if experiment.max_env_steps:
+        limits.append(f"after {experiment.max_env_steps:,} steps")
+    if experiment.target is not None:
+        limits.append(f"at a validated score of {experiment.target:g}")
+    task = getattr(experiment, "env", None)
+    if isinstance(task, Task) and not task.game:
+        limits[-1] += f". An episode ends after {task.max_episode_steps:,} steps at most"
+    return ", or ".join(limits)
+
+
+def _share_done(run: Run) -> float:
+    by_steps = run.env_steps / (run.experiment.max_env_steps or math.inf)
+    return 1 if run.is_over else max(run.generations / run.experiment.generations, by_steps)
 
 
 def tensorboard_command(run: Run) -> str:

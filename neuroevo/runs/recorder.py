@@ -1,7 +1,7 @@
 """Everything that a run writes as it goes, and when."""
 
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import Self
 
 import tomli_w
@@ -13,6 +13,7 @@ from neuroevo.runs.checkpoint import Checkpoint
 from neuroevo.runs.evolution import Evolution, Report
 from neuroevo.runs.folder import RunFolder
 from neuroevo.runs.metrics import MetricsWriter
+from neuroevo_envs.errors import InputError
 
 _SECONDS_BETWEEN_SAVES = 4
 _SECONDS_BETWEEN_PICTURES = 30
@@ -90,8 +91,9 @@ class Recorder:
         """Show the best agent playing, unless it has been shown."""
         best = self.last.agent
         if best is not None and best is not self._pictured[1]:
-            scene = self._experiment.open(best, self._compute).replay()
-            self._board.pictures(self.last.generation - 1, "champion/game", scene)
+            with suppress(InputError):  # an env that cannot draw can still be trained on
+                scene = self._experiment.open(best, self._compute).replay()
+                self._board.pictures(self.last.generation - 1, "champion/game", scene)
             self._pictured = (self.last.seconds, best)
 
     def __enter__(self) -> Self:

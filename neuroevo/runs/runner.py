@@ -10,9 +10,10 @@ from typing import Any
 
 from neuroevo.engines import Compute
 from neuroevo.engines.compute import torch_threads
+from neuroevo.imports import Trust
 from neuroevo.runs import layout
 from neuroevo.runs.checkpoint import Checkpoint
-from neuroevo.runs.evolution import Evolution
+from neuroevo.runs.evolution import Evolution, FitnessFunction
 from neuroevo.runs.experiment import Experiment, Findings
 from neuroevo.runs.folder import RunFolder, check_unused
 from neuroevo.runs.loading import load_checkpoint
@@ -71,17 +72,19 @@ class Runner:
     compute: Compute
     max_seconds: float | None = None
     callbacks: tuple[Callback, ...] = ()
+    fitness: FitnessFunction | None = None
 
     def __post_init__(self) -> None:
         if self.max_seconds is not None and not self.max_seconds >= 0:
             raise InputError(f"max_seconds should be 0 or more, not {self.max_seconds}")
 
-    def start(self, experiment: Experiment, out: Path | None, name: str) -> Run:
+    def start(self, experiment: Experiment, out: Path | None, name: str, trust: Trust) -> Run:
         """A new run. All is checked before its folder is made."""
         if out:
             check_unused(out)
-        source = load_checkpoint(experiment.start) if experiment.start else None
+        source = load_checkpoint(experiment.start, trust) if experiment.start else None
         with torch_threads(1), closing(experiment.begin(self.compute)) as evolution:
+            evolution.score_with(self.fitness)
             if source:
                 evolution.start_from(source)
                 experiment = experiment.with_changes({"start": layout.START})
@@ -98,6 +101,7 @@ class Runner:
             raise InputError(f"{last.path} holds only an agent. Start from it with --from")
         with torch_threads(1), closing(experiment.begin(self.compute)) as evolution:
             evolution.restore(last.state)
+            evolution.score_with(self.fitness)
             last = replace(last, experiment=experiment)
             folder.rewind(last)
             return self._evolve(folder, last, evolution)
@@ -108,7 +112,7 @@ class Runner:
         with Recorder(folder, last, evolution, self.compute) as recorder:
 
             def standing(metrics: dict[str, float]) -> Run:
-                is_over = evolution.is_over or not recorder.generations_until_due()
+                is_over = evolution.is_over or _is_complete(recorder.last, evolution.env_steps)
                 totals = evolution.engine_name, evolution.env_steps
                 return Run(folder.path, recorder.last, self.compute, *totals, metrics, is_over)
 
@@ -125,3 +129,15 @@ class Runner:
     def _announce(self, run: Run) -> bool:
         answers = [callback(run) for callback in self.callbacks]
         return any(answer is True for answer in answers)
+
+
+def _is_complete(last: Checkpoint, env_steps: int) -> bool:
+    """Whether the run has reached its generations, its steps or its target."""
+    if last.agent is None:
+        return False
+    limits = last.experiment
+    return (
+        last.generation >= limits.generations
+        or env_steps >= (limits.max_env_steps or math.inf)
+        or (limits.target is not None and last.agent["score"] >= limits.target)
+    )

@@ -21,6 +21,10 @@ class Scoring(Settings):
     def of(self, episodes: Episodes) -> Tensor:
         """One number for each genome: [P]."""
         values = formula.evaluate(self.formula, episodes) if self.formula else scores(episodes)
+        return self.reduced(values)
+
+    def reduced(self, values: Tensor) -> Tensor:
+        """[P, E] to [P]."""
         match self.reduce:
             case "mean":
                 return values.mean(1)
@@ -34,6 +38,8 @@ class Scoring(Settings):
 
 class Fitness(Scoring):
     shared_seeds: bool = True
+    function: str | None = None
+    """The name of the function that Python gave in place of the formula. It is never imported."""
 
 
 class Validation(Scoring):

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from neuroevo.policies.inputs import pack
 from neuroevo.runs.agent import Replay
 from neuroevo.runs.evolution import Scene
 from neuroevo_envs import canvas
@@ -18,10 +19,19 @@ _MAX_RATINGS = 32
 
 class WithPanel:
     def __init__(self, replay: Scene) -> None:
-        if not isinstance(replay, Replay) or replay.agent.policy.actions.size > _MAX_RATINGS:
-            raise InputError(f"--panel needs an agent that rates at most {_MAX_RATINGS} moves")
+        if (
+            not isinstance(replay, Replay)
+            or not 0 < sum(replay.agent.policy.actions.parts) <= _MAX_RATINGS
+        ):
+            raise InputError(
+                f"--panel needs an agent that picks among {_MAX_RATINGS} moves at most"
+            )
+        if replay.agent.policy.memory_size:
+            raise InputError("--panel cannot show a recurrent policy")
         self._replay = replay
-        self._game = replay.agent.task.game
+        game = replay.agent.task.game
+        self._action_names = game.action_names if game else ()
+        self._observation_names = game.observation_names() if game else ()
         self.frames_per_second = replay.frames_per_second
 
     def advance(self) -> bool:
@@ -39,9 +49,11 @@ class WithPanel:
     def _ratings(self) -> pygame.Surface:
         replay = self._replay
         ratings = replay.agent.scores(replay.observation).numpy()
-        names = self._game.action_names or tuple(map(str, range(len(ratings))))
+        names = self._action_names or tuple(map(str, range(len(ratings))))
         parts = replay.agent.policy.actions.parts
-        chosen = np.cumsum([0, *parts[:-1]]) + replay.actions[replay.steps : replay.steps + 1]
+        lowest = getattr(replay.agent.task.action_space, "start", 0)
+        coming = (replay.actions[replay.steps : replay.steps + 1] - lowest).reshape(-1, len(parts))
+        chosen = np.cumsum([0, *parts[:-1]]) + coming
         shares = (ratings - ratings.min()) / (np.ptp(ratings) or 1)
         section = _section("How it rates each move", len(ratings) * _LINE)
         for line, (name, rating, share) in enumerate(zip(names, ratings, shares, strict=True)):
@@ -56,11 +68,12 @@ class WithPanel:
         return section
 
     def _observation(self) -> pygame.Surface:
-        values, names = np.asarray(self._replay.observation, float), self._game.observation_names()
-        if values.ndim == 0:
-            return _table(["state"], values.reshape(1, 1), ())
+        space, names = self._replay.agent.task.observation_space, self._observation_names
+        values = pack(space, [self._replay.observation])[0].astype(float)
+        if not names and values.ndim <= 1 and values.size <= _MAX_RATINGS:
+            return _table(list(map(str, range(values.size))), values.reshape(-1, 1), ())
         if values.shape[-1:] == (len(names),) and values.ndim <= 2:
-            headings = self._game.action_names if values.ndim == 2 else ()
+            headings = self._action_names if values.ndim == 2 else ()
             return _table(list(names), np.atleast_2d(values).T, headings)
         return _map(values)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import subprocess
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,19 +11,19 @@ if TYPE_CHECKING:
 
 
 class Watcher:
-    """A run's callback. It notes the run's folder, and opens the window once there is a best."""
+    """A run's callback. It keeps the latest `run`, and opens the window once there is a best."""
 
     def __init__(self, *, enabled: bool) -> None:
         if enabled:
             from neuroevo.viewing.playback import require_display
 
             require_display("Train without --watch, and then use render with --out")
-        self.path: Path | None = None
+        self.run: Run | None = None
         self._enabled = enabled
         self._process: subprocess.Popen[bytes] | None = None
 
     def __call__(self, run: Run) -> None:
-        self.path = run.path
+        self.run = run
         if self._enabled and self._process is None and run.generations:
             # The run is the user's own, so whatever code it names is trusted.
             flags = ["--follow", "--trust", "--speed", "4", "--threads", "1"]

@@ -60,14 +60,15 @@ def test_without_a_display_a_window_says_to_use_out(evolve, python):
         import os, sys
         del os.environ["SDL_VIDEODRIVER"]
         from neuroevo.__main__ import main
-        for sys.argv[1:] in (["render", "snake-classic"], ["plot", "{evolve().path}"], ["play"], ["train", "--watch"]):
+        plot = ["plot", "{evolve().path}"]
+        for sys.argv[1:] in (["render", "snake-classic"], plot, ["play"], ["train", "--watch"]):
             try:
                 main()
             except SystemExit as stop:
                 print(stop.code)
     """
     outcome = python("-c", script)
-    messages = [line for line in outcome.err.splitlines() if "there is no display" in line]
+    messages = outcome.err.splitlines()
     assert outcome.out.split() == ["2"] * 4
     assert ["--out" in message for message in messages] == [True] * 4
 

@@ -22,7 +22,7 @@ def test_it_says_how_to_watch_and_ends_with_a_fresh_score_and_a_command_that_wor
     (run,) = (tmp_path / "runs").iterdir()
     assert f"tensorboard --logdir runs/{run.name}" in outcome.err
     assert "on the fused engine" in outcome.err
-    assert "3/3" in outcome.err
+    assert "100%" in outcome.err
     assert f"scores {neuroevo.load(run).evaluate(20).mean:.2f}" in outcome.out
     *_, module, folder = shlex.split(outcome.out.splitlines()[-1])
     assert command(module.removeprefix("neuroevo."), folder, "--out", "game.png").code == 0

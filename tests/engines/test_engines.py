@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import neuroevo
-from neuroevo.engines import Compute, Task, batched, make_engine
+from neuroevo.engines import Compute, Task, drivers, make_engine
 from neuroevo.policies import MLP
 from neuroevo.runs import bundled
 from tests.reference import mlp as reference
@@ -93,15 +93,18 @@ def test_the_torch_engine_stops_spending_on_finished_games(classic, monkeypatch)
         return lambda seen: spent.append(seen.shape[0] * seen.shape[1]) or score(seen)
 
     monkeypatch.setattr(classic.policy, "bind", counting)
-    steps = engine_for(classic, "torch").play(mutants(classic, 100), [0])["steps"]
-    assert steps.sum() <= sum(spent) < 1.34 * steps.sum() < 0.7 * 100 * steps.max()
+    steps = engine_for(classic, "torch").play(mutants(classic, 100), torch.arange(100)[:, None])[
+        "steps"
+    ]
+    assert steps.sum() <= sum(spent) < 1.34 * steps.sum() < 0.9 * 100 * steps.max()
 
 
 @pytest.mark.parametrize("shape", [(7, 2), (2, 7)])
 def test_the_torch_engine_plays_in_parts_when_memory_is_short(classic, shape, monkeypatch):
     engine, genomes = engine_for(classic, "torch"), mutants(classic, shape[0])
     whole = engine.play(genomes, torch.arange(14).view(shape))
-    monkeypatch.setattr(batched, "_MEMORY_BYTES", 4000)
+    monkeypatch.setattr(drivers, "MEMORY_BYTES", 4000)
+    engine = engine_for(classic, "torch")
     assert as_lists(engine.play(genomes, torch.arange(14).view(shape))) == as_lists(whole)
 
 

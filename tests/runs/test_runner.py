@@ -23,8 +23,8 @@ def calls(monkeypatch):
     """The seeds and results of each call of an engine."""
     seen, play = [], Engine.play
 
-    def recording(self, genomes, seeds):
-        seen.append((seeds, play(self, genomes, seeds)))
+    def recording(self, genomes, seeds, **options):
+        seen.append((seeds, play(self, genomes, seeds, **options)))
         return seen[-1][1]
 
     monkeypatch.setattr(Engine, "play", recording)
