@@ -3,6 +3,7 @@
 from neuroevo.policies.mlp import MLP, MLPSettings
 from neuroevo.policies.move_rater import MoveRater, MoveRaterSettings
 from neuroevo.policies.policy import CompiledPolicy, Policy, PolicySettings
+from neuroevo.policies.table import TableSettings
 
 __all__ = [
     "MLP",
@@ -17,5 +18,6 @@ __all__ = [
 POLICIES: dict[str, type[PolicySettings]] = {
     "mlp": MLPSettings,
     "move_rater": MoveRaterSettings,
+    "table": TableSettings,
 }
 """The settings of each `policy.kind`."""
