@@ -13,6 +13,7 @@ from neuroevo_envs.errors import InputError, choose
 
 PLAYABLE = {
     "snake": ("neuroevo/Snake-v0", 7.0),
+    "walker": ("neuroevo/GridWalker-v0", None),
 }
 """Each game's env id, and its steps a second: None if it waits for each key."""
 

@@ -1,0 +1,157 @@
+"""A lookup table, with one gene for each possible observation: the action to play."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import accumulate
+from operator import mul
+from typing import Any, Literal, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+import torch
+from gymnasium.spaces import Discrete, MultiBinary, MultiDiscrete, Tuple
+from torch import Tensor, nn
+
+from neuroevo.policies.policy import CompiledPolicy, Floats, Policy, PolicySettings
+from neuroevo.policies.spaces import Actions
+from neuroevo_envs.compiled import compiled
+from neuroevo_envs.errors import InputError
+
+MAX_STATES = 2**24
+_EXACT_IN_FLOAT32 = 2**24
+"""Genes, and the observations of compiled code, hold every whole number up to this."""
+
+
+class TableSettings(PolicySettings):
+    kind: Literal["table"] = "table"
+
+    def build(self, observation_space: gym.Space[Any], action_space: gym.Space[Any]) -> "Table":
+        return Table(observation_space, action_space)
+
+
+class _Digit(NamedTuple):
+    """One value of an observation, which runs from `start` to `start + size - 1`."""
+
+    start: int
+    size: int
+
+
+class Table(Policy):
+    """An observation's values are the digits of its gene's index, the first being the lowest.
+
+    A Tuple's values arrive joined in one flat row. A gene is an action's index in C order, and
+    any other number counts as 0. The action played scores 1, and the others 0.
+    """
+
+    choices: int
+
+    def __init__(self, observation_space: gym.Space[Any], action_space: gym.Space[Any]) -> None:
+        self._digits = list(_digits(observation_space))
+        self._dimensions = 1 if observation_space.shape is None else len(observation_space.shape)
+        sizes = [digit.size for digit in self._digits]
+        if (bits := sum(map(math.log2, sizes))) > 64 or math.prod(sizes) > MAX_STATES:
+            states = f"about 2^{bits:,.0f}" if bits > 64 else f"{math.prod(sizes):,}"
+            raise InputError(
+                f"a table over {states} states is past the limit of {MAX_STATES:,}. "
+                "Use policy.kind = 'mlp'"
+            )
+        *self._places, self.genes = accumulate(sizes, mul, initial=1)
+
+        if not isinstance(action_space, Discrete | MultiDiscrete):
+            raise InputError(
+                f"a table needs discrete actions, not {action_space}. Use policy.kind = 'mlp'"
+            )
+        self.actions = Actions(action_space)
+        self.choices = math.prod(self.actions.parts)
+        if self.choices > _EXACT_IN_FLOAT32:
+            raise InputError(
+                f"a table chooses among at most {_EXACT_IN_FLOAT32:,} actions, and {action_space} "
+                "has more. Use policy.kind = 'mlp'"
+            )
+
+    def bind(self, genomes: Tensor) -> Callable[[Tensor], Tensor]:
+        index, score = (layer.to(genomes.device).forward for layer in self._layers())
+        return lambda observations: score(genomes.gather(1, index(observations)))
+
+    def module(self, genome: Tensor) -> nn.Module:
+        index, score = self._layers()
+        return nn.Sequential(index, Lookup(genome), score).to(genome.device)
+
+    def compile(self) -> CompiledPolicy | None:
+        if any(max(-start, start + size - 1) > _EXACT_IN_FLOAT32 for start, size in self._digits):
+            return None
+        places, choices = tuple(self._places), np.float32(self.choices)
+        lowest = sum(d.start * place for d, place in zip(self._digits, places, strict=True))
+
+        @compiled
+        def decide(weights: Floats, observation: Floats, scratch: Floats) -> int:
+            index = -lowest
+            for digit, place in enumerate(places):
+                index += int(observation[digit]) * place
+            gene = weights[np.uint64(index)]
+            return int(gene) if 0 <= gene < choices else 0  # the rules trust their action
+
+        return CompiledPolicy(decide, np.arange(self.genes, dtype=np.int32), self.genes, 0)
+
+    def _layers(self) -> tuple["StateIndex", "OneHotActions"]:
+        starts = [digit.start for digit in self._digits]
+        return StateIndex(starts, self._places, self._dimensions), OneHotActions(self.actions.parts)
+
+
+class StateIndex(nn.Module):
+    """Observations [..., *shape], where the shape has `dimensions` axes, as indices [...]."""
+
+    def __init__(self, starts: list[int], places: list[int], dimensions: int) -> None:
+        super().__init__()
+        self.starts, self.places = nn.Buffer(torch.tensor(starts)), nn.Buffer(torch.tensor(places))
+        self.dimensions = dimensions
+
+    def forward(self, observations: Tensor) -> Tensor:
+        values = (
+            observations.flatten(-self.dimensions) if self.dimensions else observations[..., None]
+        )
+        return ((values.long() - self.starts) * self.places).sum(-1)
+
+
+class Lookup(nn.Module):
+    """Indices [N] as the genes at them."""
+
+    def __init__(self, genome: Tensor) -> None:
+        super().__init__()
+        self.table = nn.Buffer(genome.clone())
+
+    def forward(self, indices: Tensor) -> Tensor:
+        return self.table.index_select(0, indices)
+
+
+class OneHotActions(nn.Module):
+    """Genes [...] as scores [..., sum(parts)], with a 1 for each part of the action."""
+
+    def __init__(self, parts: tuple[int, ...]) -> None:
+        super().__init__()
+        self.choices = math.prod(parts)
+        sizes = torch.tensor(parts)
+        self.sizes = nn.Buffer(sizes.repeat_interleave(sizes))
+        self.places = nn.Buffer((self.choices // sizes.cumprod(0)).repeat_interleave(sizes))
+        self.values = nn.Buffer(torch.cat([torch.arange(size) for size in parts]))
+
+    def forward(self, genes: Tensor) -> Tensor:
+        actions = genes.where((genes >= 0) & (genes < self.choices), 0).long()[..., None]
+        return (actions // self.places % self.sizes == self.values).float()
+
+
+def _digits(space: gym.Space[Any]) -> Iterator[_Digit]:
+    if isinstance(space, Tuple):
+        for part in space:
+            yield from _digits(part)
+    elif isinstance(space, Discrete):
+        yield _Digit(int(space.start), int(space.n))
+    elif isinstance(space, MultiDiscrete):
+        yield from map(_Digit, space.start.ravel().tolist(), space.nvec.ravel().tolist())
+    elif isinstance(space, MultiBinary):
+        yield from [_Digit(0, 2)] * math.prod(space.shape)
+    else:
+        raise InputError(
+            "a table needs a discrete observation (Discrete, MultiDiscrete, MultiBinary or a "
+            f"Tuple of them), not a {type(space).__name__}. Use policy.kind = 'mlp'"
+        )
