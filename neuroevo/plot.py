@@ -16,7 +16,7 @@ class Plot:
     """Draw learning curves, in a window or a file."""
 
     runs: Annotated[tyro.conf.Positional[tuple[Path, ...]], shown_as("RUN [RUN ...]")]
-    """Run folders."""
+    """Run folders, or sweep folders, whose groups each get a median and a band."""
     out: Annotated[Path | None, shown_as("FILE")] = None
     """Write a .png, .svg or .pdf."""
     x: Annotated[str, shown_as("COLUMN")] = "generation"

@@ -1,0 +1,142 @@
+"""Sweeps: a run of one experiment for each seed and each combination of some settings' values."""
+
+import csv
+import io
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from neuroevo.runs import api, groups, layout, tables
+from neuroevo.runs.ask_tell import AskTellExperiment
+from neuroevo.runs.checkpoint import Checkpoint
+from neuroevo.runs.experiment import Experiment
+from neuroevo.runs.files import write_whole
+from neuroevo.runs.folder import check_unused, is_run
+from neuroevo.runs.loading import Source, load_experiment
+from neuroevo_envs.errors import InputError
+
+MAX_RUNS = 10_000
+
+_TOKEN = re.compile(r"""  "(?:\\.|[^"\\])*"  |  '[^']*'  |  .  """, re.VERBOSE | re.DOTALL)
+
+
+class Outcome(NamedTuple):
+    """A row of a sweep's summary."""
+
+    group: str
+    seed: int
+    score: float
+    """The best agent's mean on fresh games, or `best_score` where there are none to play."""
+    best_score: float
+    generations: int
+    env_steps: int
+    seconds: float
+    run: str
+
+
+class Trial(NamedTuple):
+    group: str
+    experiment: Experiment
+    path: Path
+
+    def train(self, **options: Any) -> Outcome:
+        """Start or continue the run. The keywords are those of `evolve`."""
+        run = api.evolve(self.experiment, out=self.path, resume_if_exists=True, **options)
+        score = run.best_score
+        if isinstance(self.experiment, AskTellExperiment):
+            score = run.best.evaluate(self.experiment.validation.fresh_episodes).mean
+        totals = run.generations, run.env_steps, round(run.seconds, 3)
+        return Outcome(
+            self.group, self.experiment.seed, score, run.best_score, *totals, str(self.path)
+        )
+
+
+def parse_variations(assignments: Iterable[str]) -> dict[str, list[str]]:
+    """`KEY=A,B,C` texts as each key's values. Commas in brackets or quotes separate nothing."""
+    variations: dict[str, list[str]] = {}
+    for assignment in assignments:
+        key, _, text = (part.strip() for part in assignment.partition("="))
+        values = [value.strip() for value in _split(text)]
+        if not key or not all(values):
+            raise InputError(f"--vary takes KEY=A,B,C, as in env.rows=8,12, not {assignment!r}")
+        if key.lower() == "seed":
+            raise InputError("--vary cannot change the seed: use --seeds N and --seed S")
+        if tables.get(variations, key):
+            raise InputError(f"--vary is given twice for {key}: list its values together")
+        variations[key] = values
+    return variations
+
+
+def plan(
+    experiment: Source,
+    out: Path,
+    *,
+    seeds: int,
+    vary: Mapping[str, Sequence[str]],
+    set: Mapping[str, Any],
+) -> list[Trial]:
+    """Every run, checked. Seeds count up from the experiment's own.
+
+    All groups take a seed before any takes the next, so a sweep cut short can still be compared.
+    """
+    if seeds < 1:
+        raise InputError(f"--seeds should be at least 1, not {seeds}")
+    if (count := seeds * math.prod(map(len, vary.values()))) > MAX_RUNS:
+        raise InputError(f"a sweep of {count:,} runs is past the limit of {MAX_RUNS:,}")
+    variants = _variants(experiment, vary, set)
+    trials = []
+    for offset, (group, variant) in itertools.product(range(seeds), variants.items()):
+        seeded = variant.with_changes({"seed": variant.seed + offset})
+        trials.append(Trial(group, seeded, groups.run_folder(out, group, seeded.seed)))
+    if is_run(out) or out.is_file():
+        raise InputError(f"{out} is a run or a file, and cannot hold a sweep. Choose another --out")
+    for trial in trials:
+        _check_folder(trial)
+    return trials
+
+
+def write_summary(out: Path, outcomes: Iterable[Outcome]) -> None:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([Outcome._fields, *outcomes])
+    write_whole(out / groups.SUMMARY, text.getvalue().encode())
+
+
+def _variants(
+    experiment: Source, vary: Mapping[str, Sequence[str]], changes: Mapping[str, Any]
+) -> dict[str, Experiment]:
+    variants: dict[str, Experiment] = {}
+    group_of: dict[str, str] = {}
+    for combination in itertools.product(*vary.values()):
+        typed = dict(zip(vary, combination, strict=True))
+        group = groups.group_name(typed)
+        values = {key: tables.parse_value(text) for key, text in typed.items()}
+        variant = load_experiment(experiment, tables.merged(changes, values))
+        if (settings := repr(variant.table())) in group_of:
+            raise InputError(f"{group_of[settings]} and {group} are the same experiment")
+        variants[group], group_of[settings] = variant, group
+    return variants
+
+
+def _check_folder(trial: Trial) -> None:
+    if not is_run(trial.path):
+        check_unused(trial.path)
+        return
+    theirs, ours = Checkpoint.read(trial.path / layout.LAST).experiment, trial.experiment
+    unlike = {"generations": ours.generations, "description": ours.description, "start": ours.start}
+    if theirs.with_changes(unlike).table() != ours.table():
+        raise InputError(f"{trial.path} holds a run with other settings. Choose another --out")
+
+
+def _split(text: str) -> Iterator[str]:
+    depth, value = 0, ""
+    for token in _TOKEN.findall(text):
+        depth += (token in "([{") - (token in ")]}")
+        if token == "," and depth == 0:
+            yield value
+            value = ""
+        else:
+            value += token
+    yield value

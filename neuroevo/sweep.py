@@ -1,0 +1,109 @@
+"""`python -m neuroevo.sweep`"""
+
+from __future__ import annotations
+
+import statistics
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import tyro
+
+from neuroevo import cli
+from neuroevo.cli import shown_as
+from neuroevo.runs import tables
+
+if TYPE_CHECKING:
+    from neuroevo.runs.sweeping import Outcome, Trial
+
+
+@dataclass
+class Sweep(cli.Playing, cli.Reporting):
+    """Train an experiment over several seeds and settings, and compare the results.
+
+    Repeating the command with the same --out continues the sweep.
+    """
+
+    experiment: Annotated[tyro.conf.Positional[str], shown_as("EXPERIMENT")]
+    """A bundled name or a TOML file."""
+    seeds: Annotated[int, shown_as("N")] = 5
+    """How many seeds each combination gets."""
+    vary: Annotated[tyro.conf.UseAppendAction[tuple[str, ...]], shown_as("KEY=A,B,C")] = ()
+    """Values to try for a setting. With several of these, every combination is tried."""
+    out: Annotated[Path | None, shown_as("DIR")] = None
+    """The sweep's folder. By default, a new one under runs/."""
+    seed: Annotated[int | None, shown_as("S")] = None
+    """The first seed. By default, the experiment's."""
+    generations: Annotated[int | None, shown_as("N")] = None
+    """The total for each run to reach."""
+    max_seconds: Annotated[float | None, shown_as("S")] = None
+    """Stop each run, resumably, after this much more training."""
+
+    def run(self) -> None:
+        from neuroevo.runs import sweeping
+
+        out = self.out.expanduser() if self.out else self._new_folder()
+        flags = {"seed": self.seed, "generations": self.generations, "engine": self.engine}
+        given = {name: value for name, value in flags.items() if value is not None}
+        trials = sweeping.plan(
+            self.experiment,
+            out,
+            seeds=self.seeds,
+            vary=sweeping.parse_variations(self.vary),
+            set=tables.merged(self.changes, given),
+        )
+        outcomes = []
+        try:
+            for number, trial in enumerate(trials, 1):
+                outcomes.append(self._train(trial))
+                sweeping.write_summary(out, outcomes)
+                progress = f"[{number}/{len(trials)}] {trial.path}"
+                print(f"{progress} scores {outcomes[-1].score:,.2f}", file=sys.stderr)
+        except KeyboardInterrupt:
+            print(f"Stopped and saved. To continue, repeat with --out {out}", file=sys.stderr)
+            raise
+        groups = _compare(outcomes)
+        plot = f"See the curves: {cli.command_line('plot', out)}"
+        self.report({"sweep": str(out), "groups": groups}, "\n".join([*_table(groups), plot]))
+
+    def _train(self, trial: Trial) -> Outcome:
+        return trial.train(
+            device=self.device,
+            threads=self.threads,
+            max_seconds=self.max_seconds,
+            progress=sys.stderr.isatty(),
+        )
+
+    def _new_folder(self) -> Path:
+        stem = f"{Path(self.experiment).stem}-sweep-{time.strftime('%Y%m%d-%H%M%S')}"
+        path, attempt = Path("runs", stem), 1
+        while path.exists():
+            attempt += 1
+            path = Path("runs", f"{stem}-{attempt}")
+        return path
+
+
+def _compare(outcomes: list[Outcome]) -> list[dict[str, Any]]:
+    groups = []
+    for group in dict.fromkeys(outcome.group for outcome in outcomes):
+        runs = [outcome for outcome in outcomes if outcome.group == group]
+        scores = [run.score for run in runs]
+        figures = {"median": statistics.median(scores), "min": min(scores), "max": max(scores)}
+        groups.append({"group": group, **figures, "runs": [run._asdict() for run in runs]})
+    return groups
+
+
+def _table(groups: list[dict[str, Any]]) -> list[str]:
+    title, columns = "score of each run's best", ("median", "min", "max")
+    width = max(len(title), *(len(group["group"]) for group in groups))
+    lines = [title.ljust(width) + "".join(f"{name:>12}" for name in columns)]
+    for group in groups:
+        label = group["group"] or "all seeds"
+        lines.append(label.ljust(width) + "".join(f"{group[name]:>12,.2f}" for name in columns))
+    return lines
+
+
+if __name__ == "__main__":
+    cli.main(Sweep)
