@@ -99,7 +99,7 @@ class Render(cli.Playing):
         from neuroevo.viewing.panel import WithPanel
         from neuroevo.viewing.tiles import Tiles
 
-        scenes = {
+        scenes: dict[str, Scene] = {
             f"{name}, seed {each}".removeprefix(", "): agent.replay(each)
             for each in range(seed, seed + self.games)
             for name, agent in agents.items()

@@ -8,7 +8,7 @@ from neuroevo_envs import canvas
 from neuroevo_envs.canvas import pygame
 
 _CAPTION = 22
-_MAX_WIDTH, _MAX_HEIGHT = 1400, 900
+_MAX_WIDTH, _MAX_HEIGHT = 1400, 910
 
 
 class Tiles:

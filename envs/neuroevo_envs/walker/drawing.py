@@ -20,7 +20,7 @@ _TILE, _RIBBON = 0.8, 0.3
 
 def draw(state: State) -> pygame.Surface:
     border, path = border_of(state), path_of(state)
-    room = np.count_nonzero(~border)
+    room = int(np.count_nonzero(~border))
     digits = max(len(str(room)), 2)
     # A large board makes a large picture, since its numbers must stay legible.
     cell = max(canvas.cell_size(*border.shape), _PIXELS_A_DIGIT * (digits + 1))
@@ -53,7 +53,7 @@ def _remark(state: State) -> tuple[str, Colour]:
 def _empty(state: State, cell: int) -> pygame.Surface:
     """The trail is drawn as obstacles here, and then covered by the path."""
     border = border_of(state)
-    board = canvas.chequered(*border.shape, cell)
+    board = canvas.chequered(int(state.rows), int(state.cols), cell)
     for row, col in np.argwhere(border):
         board.fill(_WALL, (col * cell, row * cell, cell, cell))
     for row, col in np.argwhere(board_of(state) & ~border):

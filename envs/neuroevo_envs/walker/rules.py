@@ -16,6 +16,7 @@ UP, RIGHT, DOWN, LEFT = range(4)
 
 NEIGHBOURS = ("NW", "N", "NE", "W", "E", "SW", "S", "SE")
 """The observation's bits, from the lowest."""
+_BITS = len(NEIGHBOURS)
 _MOVES = sum(1 << NEIGHBOURS.index(name) for name in "NESW")
 
 START = START_ROW, START_COL = 1, 1
@@ -60,7 +61,7 @@ def observe_index(state: State, out: NDArray[Any]) -> None:
 @compiled
 def observe_bits(state: State, out: NDArray[Any]) -> None:
     view = _view(state)
-    for bit in range(len(NEIGHBOURS)):
+    for bit in range(_BITS):
         out[bit] = view >> bit & 1
 
 
