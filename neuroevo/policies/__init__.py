@@ -4,6 +4,7 @@ from neuroevo.policies.mlp import MLP, MLPSettings
 from neuroevo.policies.module import ModulePolicy, ModuleSettings
 from neuroevo.policies.move_rater import MoveRater, MoveRaterSettings
 from neuroevo.policies.policy import CompiledPolicy, Policy, PolicySettings
+from neuroevo.policies.table import TableSettings
 
 __all__ = [
     "MLP",
@@ -20,5 +21,6 @@ POLICIES: dict[str, type[PolicySettings]] = {
     "mlp": MLPSettings,
     "module": ModuleSettings,
     "move_rater": MoveRaterSettings,
+    "table": TableSettings,
 }
 """The settings of each `policy.kind`."""
