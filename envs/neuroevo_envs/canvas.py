@@ -81,6 +81,18 @@ def framed(board: pygame.Surface, left: str, right: str, colour: Colour = MUTED)
     return picture
 
 
+def typeset(text: str) -> pygame.Surface:
+    """A square picture of text, with each character in a cell of its own."""
+    lines = text.splitlines() or [""]
+    height = BOARD_SIDE / max(len(lines), max(map(len, lines)) / 2, 1)
+    picture = blank(BOARD_SIDE, BOARD_SIDE)
+    for row, line in enumerate(lines):
+        for col, character in enumerate(line):
+            centre = (col + 1) * height / 2, (row + 0.5) * height
+            write(picture, character, centre, size=max(int(height), 1), anchor="center")
+    return picture
+
+
 def pixels(surface: pygame.Surface) -> NDArray[np.uint8]:
     """A copy as [height, width, 3]."""
     data = bytearray(pygame.image.tobytes(surface, "RGB"))

@@ -73,11 +73,13 @@ class Game(Settings):
         """Write the fields that never change, such as the settings, to zeroed states."""
 
     @abstractmethod
-    def draw(self, state: State) -> pygame.Surface:
-        """A picture whose size depends on the settings alone."""
-
-    @abstractmethod
     def text(self, state: State) -> str: ...
+
+    def draw(self, state: State) -> pygame.Surface:
+        """A picture whose size depends on the settings alone. By default, that of `text`."""
+        from neuroevo_envs import canvas
+
+        return canvas.typeset(self.text(state))
 
     def observation_names(self) -> tuple[str, ...]:
         """A label for each item on the observation's last axis, if they have any."""

@@ -28,6 +28,7 @@ class ESSettings(AlgorithmSettings):
     learning_rate: float = Field(0.05, gt=0, le=1e6)
     learning_rate_half_life: float = Field(0, ge=0)
     learning_rate_min: float = Field(0, ge=0, le=1e6)
+    shaping: Literal["ranks", "none"] = "ranks"
     weight_decay: float = Field(0, ge=0, le=1)
     initial_sigma: float = Field(0.1, ge=0, le=1e6)
 
@@ -94,7 +95,8 @@ class ES(Algorithm[ESSettings]):
         return self.mean + torch.cat([steps, -steps])
 
     def _learn(self, fitness: Tensor) -> None:
-        forward, backward = centred_ranks(fitness).float().view(2, -1, 1)
+        shape = centred_ranks if self.settings.shaping == "ranks" else _centred
+        forward, backward = shape(fitness).float().view(2, -1, 1)
         # Sums, not matrix products, whose rounding depends on the number of threads.
         slope = ((forward - backward) * self._noise).mean(0)
         decay = 1 - self.learning_rate * self.settings.weight_decay
@@ -130,6 +132,13 @@ class ES(Algorithm[ESSettings]):
     def _set_tensors(self, tensors: dict[str, Tensor]) -> None:
         self.mean, self._log_spread = tensors["mean"], tensors["log_spread"]
         self._momentum, self._squares = tensors["momentum"], tensors["squares"]
+
+
+def _centred(fitness: Tensor) -> Tensor:
+    """Fitness less its mean, with infinities brought in to the extremes of the rest."""
+    finite = fitness[fitness.isfinite()]
+    bounded = fitness.clamp(finite.min(), finite.max()) if len(finite) else fitness.sign()
+    return bounded - bounded.mean()
 
 
 def centred_ranks(fitness: Tensor) -> Tensor:

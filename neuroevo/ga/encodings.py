@@ -109,7 +109,7 @@ class Bits(Encoding):
     def _pack(self, levels: Tensor) -> Tensor:
         bits = ((levels[..., None] >> _places(self.bits, levels)) & 1).flatten(1)
         octets = torch.nn.functional.pad(bits, (0, -self.bit_count % 8)).unflatten(1, (-1, 8))
-        return (octets << _places(8, levels)).sum(2).byte()
+        return torch.sum(octets << _places(8, levels), 2).byte()
 
     def _unpack(self, stored: Tensor) -> Tensor:
         if self.bits == 8:
@@ -120,8 +120,8 @@ class Bits(Encoding):
         windows = (
             padded[:, :-3] << 24 | padded[:, 1:-2] << 16 | padded[:, 2:-1] << 8 | padded[:, 3:]
         )
-        lowest: Tensor = windows[:, starts // 8] >> (32 - self.bits - starts % 8)
-        return lowest & (2**self.bits - 1)
+        lowest = windows[:, starts // 8] >> (32 - self.bits - starts % 8)
+        return torch.bitwise_and(lowest, 2**self.bits - 1)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from neuroevo.policies.mlp import MLP, MLPSettings
 from neuroevo.policies.module import ModulePolicy, ModuleSettings
 from neuroevo.policies.move_rater import MoveRater, MoveRaterSettings
 from neuroevo.policies.policy import CompiledPolicy, Policy, PolicySettings
-from neuroevo.policies.table import TableSettings
+from neuroevo.policies.table import Table, TableSettings
 
 __all__ = [
     "MLP",
@@ -15,6 +15,7 @@ __all__ = [
     "MoveRater",
     "Policy",
     "PolicySettings",
+    "Table",
 ]
 
 POLICIES: dict[str, type[PolicySettings]] = {

@@ -9,9 +9,10 @@ from typing import Any, Literal, NamedTuple
 import gymnasium as gym
 import numpy as np
 import torch
-from gymnasium.spaces import Discrete, MultiBinary, MultiDiscrete, Tuple
+from gymnasium.spaces import Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 from torch import Tensor, nn
 
+from neuroevo.policies.inputs import leaves, packed_shape
 from neuroevo.policies.policy import CompiledPolicy, Floats, Policy, PolicySettings
 from neuroevo.policies.spaces import Actions
 from neuroevo_envs.compiled import compiled
@@ -39,15 +40,15 @@ class _Digit(NamedTuple):
 class Table(Policy):
     """An observation's values are the digits of its gene's index, the first being the lowest.
 
-    A Tuple's values arrive joined in one flat row. A gene is an action's index in C order, and
-    any other number counts as 0. The action played scores 1, and the others 0.
+    The values of a Tuple or Dict arrive in one flat row. A gene is an action's index in C order,
+    and any other number counts as 0. The action played scores 1, and the others 0.
     """
 
     choices: int
 
     def __init__(self, observation_space: gym.Space[Any], action_space: gym.Space[Any]) -> None:
         self._digits = list(_digits(observation_space))
-        self._dimensions = 1 if observation_space.shape is None else len(observation_space.shape)
+        self._dimensions = len(packed_shape(observation_space))
         sizes = [digit.size for digit in self._digits]
         if (bits := sum(map(math.log2, sizes))) > 64 or math.prod(sizes) > MAX_STATES:
             states = f"about 2^{bits:,.0f}" if bits > 64 else f"{math.prod(sizes):,}"
@@ -141,8 +142,8 @@ class OneHotActions(nn.Module):
 
 
 def _digits(space: gym.Space[Any]) -> Iterator[_Digit]:
-    if isinstance(space, Tuple):
-        for part in space:
+    if isinstance(space, Tuple | Dict):
+        for part in leaves(space):
             yield from _digits(part)
     elif isinstance(space, Discrete):
         yield _Digit(int(space.start), int(space.n))
@@ -153,5 +154,5 @@ def _digits(space: gym.Space[Any]) -> Iterator[_Digit]:
     else:
         raise InputError(
             "a table needs a discrete observation (Discrete, MultiDiscrete, MultiBinary or a "
-            f"Tuple of them), not a {type(space).__name__}. Use policy.kind = 'mlp'"
+            f"Tuple or Dict of them), not a {type(space).__name__}. Use policy.kind = 'mlp'"
         )

@@ -124,10 +124,8 @@ def _check_folder(trial: Trial) -> None:
     if not is_run(trial.path):
         check_unused(trial.path)
         return
-    theirs, ours = Checkpoint.read(trial.path / layout.LAST).experiment, trial.experiment
-    unlike = {"generations": ours.generations, "description": ours.description, "start": ours.start}
-    if theirs.with_changes(unlike).table() != ours.table():
-        raise InputError(f"{trial.path} holds a run with other settings. Choose another --out")
+    last = Checkpoint.read(trial.path / layout.LAST, trial.experiment.code)
+    api.check_same(last, trial.experiment)
 
 
 def _split(text: str) -> Iterator[str]:

@@ -45,6 +45,37 @@ def test_passes_gymnasiums_checker(env_id):
     check_env(make(env_id).unwrapped)
 
 
+def test_passes_the_checker_of_stable_baselines(env_id):
+    from stable_baselines3.common.env_checker import check_env
+
+    check_env(make(env_id, render_mode="rgb_array"), skip_render_check=False)
+
+
+@pytest.mark.parametrize("context", ["fork", "spawn"])
+def test_plays_alike_in_worker_processes(env_id, context):
+    native = make_vec(env_id, 1)
+    remote = make_vec(env_id, 1, vectorization_mode="async", vector_kwargs={"context": context})
+    assert data_equivalence(native.reset(seed=2), remote.reset(seed=2))
+    for actions in samples(native, 20):
+        assert data_equivalence(native.step(actions), remote.step(actions))
+    remote.close()
+
+
+def test_works_under_the_recording_wrappers(env_id, tmp_path):
+    env = gym.wrappers.RecordVideo(
+        make(env_id, render_mode="rgb_array"), tmp_path / "videos", video_length=3
+    )
+    env = gym.wrappers.RecordEpisodeStatistics(gym.wrappers.TimeLimit(env, 4))
+    env.reset(seed=0)
+    outcomes = [env.step(env.action_space.sample())]
+    while not any(outcomes[-1][2:4]):
+        outcomes.append(env.step(env.action_space.sample()))
+    env.close()
+    episode = outcomes[-1][4]["episode"]
+    assert (episode["l"], episode["r"]) == (len(outcomes), sum(each[1] for each in outcomes))
+    assert [video.stat().st_size > 1000 for video in tmp_path.glob("videos/*.mp4")] == [True]
+
+
 def test_a_seed_is_the_same_game_whatever_was_played_before(env_id):
     fresh, used = make(env_id), make(env_id)
     used.reset(seed=1)

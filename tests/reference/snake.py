@@ -2,6 +2,7 @@
 
 from collections import deque
 
+from tests.reference import snake_moves
 from tests.reference.stream import Stream
 
 MOVES = [(-1, 0), (0, 1), (1, 0), (0, -1)]
@@ -90,6 +91,9 @@ class Snake:
         walls = [not self.inside(cell) for cell in around(self.body[0])]
         body = [cell in self.body for cell in around(self.body[0])]
         return [*self.fruit_distances(), *walls, *body, len(self.body) / len(self.cells)]
+
+    def moves(self):
+        return [list(snake_moves.features(self, action).values()) for action in range(4)]
 
     def grid(self):
         length = len(self.body)

@@ -16,7 +16,7 @@ def contents(run):
     """Every tensor and value of every checkpoint, and the log without its clock."""
     found = {"metrics": rows(run)}
     for path in sorted(run.rglob("[!.]*.safetensors")):
-        saved = Checkpoint.read(path)
+        saved = Checkpoint.read(path, trust=True)
         values = {**(saved.agent or {}), **(saved.state or {})}
         found[str(path.relative_to(run))] = (
             saved.generation,

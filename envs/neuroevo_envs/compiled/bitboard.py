@@ -65,6 +65,13 @@ def neighbours(board: Bitboard) -> Bitboard:
 
 
 @compiled
+def beside_two_of(board: Bitboard) -> Bitboard:
+    """The cells that have two or more neighbours in `board`."""
+    left, right, above, below = board << 1, board >> 1, slide(board, 1), slide(board, -1)
+    return (left & right) | (above & below) | ((left | right) & (above | below))
+
+
+@compiled
 def flood(start: Bitboard, free: Bitboard) -> Bitboard:
     """The cells of `free` that are connected to `start`, a subset of it."""
     while True:

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from neuroevo_envs.compiled import bitboard
 from neuroevo_envs.game import Fields, Game, Rules, State
-from neuroevo_envs.snake import observations, position, rules
+from neuroevo_envs.snake import moves, observations, position, rules
 
 if TYPE_CHECKING:
     import pygame
@@ -22,6 +22,7 @@ Side = Annotated[int, Field(ge=2, le=bitboard.MAX_SIDE)]
 _OBSERVATIONS = {
     "space": (observations.observe_space, observations.SPACE_NAMES),
     "adjacent": (observations.observe_adjacent, observations.ADJACENT_NAMES),
+    "moves": (moves.observe_moves, moves.NAMES),
     "grid": (observations.observe_grid, ()),
 }
 
@@ -31,7 +32,7 @@ class Snake(Game):
     cols: Side = 10
     starve_after: Annotated[int, Field(ge=1, le=10**9)] | None = None
     """Steps in a row without fruit that end the game. By default, twice the number of cells."""
-    observation: Literal["space", "adjacent", "grid"] = "space"
+    observation: Literal["space", "adjacent", "grid", "moves"] = "space"
 
     results: ClassVar[Fields] = {"score": np.int64, "steps": np.int64, "won": bool, "starved": bool}
     action_names: ClassVar[tuple[str, ...]] = rules.ACTIONS
@@ -48,6 +49,8 @@ class Snake(Game):
     def observation_space(self) -> Box:
         if self.observation == "grid":
             return Box(0, 1, (len(observations.GRID_PLANES), self.rows, self.cols))
+        if self.observation == "moves":
+            return Box(-moves.LIMIT, moves.LIMIT, (len(rules.ACTIONS), moves.FEATURES))
         return Box(0, 1, (len(self.observation_names()),))
 
     def action_space(self) -> Discrete[Any]:

@@ -43,9 +43,9 @@ def observe_space(state: State, out: NDArray[Any]) -> None:
     head, free = segment(state, 0), bitboard.read(state.free)
     cells = state.rows * state.cols
     _write_fruit_distances(state, out)
-    out[_SPACE_LENGTH] = _ratio(length(state), cells)
+    out[_SPACE_LENGTH] = ratio(length(state), cells)
     if count_regions(state, free) == 1:
-        everything = _ratio(cells - length(state), cells)
+        everything = ratio(cells - length(state), cells)
         for action in range(4):
             is_free = bitboard.contains(free, ahead(head, action))
             out[_SPACE + action] = everything * np.float32(is_free)
@@ -56,14 +56,14 @@ def observe_space(state: State, out: NDArray[Any]) -> None:
         start = bitboard.single(free, ahead(head, action)) & free
         if any_set(start & ~region):
             region = bitboard.flood(start, free)
-        out[_SPACE + action] = _ratio(count_set(region) * any_set(start), cells)
+        out[_SPACE + action] = ratio(count_set(region) * any_set(start), cells)
 
 
 @compiled
 def observe_adjacent(state: State, out: NDArray[Any]) -> None:
     board, free = bitboard.read(state.board), bitboard.read(state.free)
     _write_fruit_distances(state, out)
-    out[_ADJACENT_LENGTH] = _ratio(length(state), state.rows * state.cols)
+    out[_ADJACENT_LENGTH] = ratio(length(state), state.rows * state.cols)
     for action in range(4):
         target = ahead(segment(state, 0), action)
         out[_WALL + action] = not bitboard.contains(board, target)
@@ -76,7 +76,7 @@ def observe_grid(state: State, out: NDArray[Any]) -> None:
         out[index] = 0
     out[_grid_index(state, HEAD_PLANE, segment(state, 0))] = 1
     for age in range(length(state)):
-        remaining = _ratio(length(state) - age, length(state))
+        remaining = ratio(length(state) - age, length(state))
         out[_grid_index(state, BODY_PLANE, segment(state, age))] = remaining
     out[_grid_index(state, FRUIT_PLANE, fruit(state))] = not state.info.won
 
@@ -91,9 +91,9 @@ def _grid_index(state: State, plane: int, cell: Cell) -> int:
 def _write_fruit_distances(state: State, out: NDArray[Any]) -> None:
     head, goal, longest = segment(state, 0), fruit(state), state.rows + state.cols
     for action in range(4):
-        out[action] = _ratio(manhattan(ahead(head, action), goal), longest)
+        out[action] = ratio(manhattan(ahead(head, action), goal), longest)
 
 
 @compiled
-def _ratio(part: int, whole: int) -> np.float32:
+def ratio(part: int, whole: int) -> np.float32:
     return np.float32(part) / np.float32(whole)

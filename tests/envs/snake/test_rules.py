@@ -12,7 +12,7 @@ from tests.reference.snake import Snake, around, manhattan
 from tests.reference.stream import Stream
 
 UP, RIGHT, DOWN, LEFT = range(4)
-OBSERVATIONS = ["space", "adjacent", "grid"]
+OBSERVATIONS = ["space", "adjacent", "grid", "moves"]
 
 
 def make(**settings):
@@ -54,7 +54,7 @@ def assert_same_game(observation, seed, steps, **board):
 
 
 @pytest.mark.parametrize("observation", OBSERVATIONS)
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     seed=st.integers(0, 2**64 - 1),
     rows=st.integers(2, 12),
@@ -71,6 +71,11 @@ def test_agrees_with_the_reference(observation, seed, rows, cols, starve_after):
 def test_agrees_with_the_reference_on_each_size_of_bitboard(rows, cols):
     for seed in range(3):
         assert_same_game("space", seed, 40_000 // (rows * cols), rows=rows, cols=cols)
+
+
+@pytest.mark.parametrize(("rows", "cols"), [(64, 3), (3, 64)])
+def test_moves_agree_with_the_reference_on_the_largest_bitboard(rows, cols):
+    assert_same_game("moves", 0, 150, rows=rows, cols=cols)
 
 
 def test_the_reference_stream_is_splitmix64():

@@ -1,0 +1,164 @@
+"""The `moves` observation: a row for each action, describing the position just after it.
+
+Nothing here looks beyond that one move, or knows a route. docs/snake.md explains each feature.
+"""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from neuroevo_envs.compiled import bitboard, compiled
+from neuroevo_envs.compiled.bitboard import Bitboard, neighbours
+from neuroevo_envs.compiled.lanes import any_set, count_set
+from neuroevo_envs.game import State
+from neuroevo_envs.snake.observations import count_regions, manhattan, ratio
+from neuroevo_envs.snake.rules import ahead, fruit, length, segment
+
+
+class Feature(IntEnum):
+    FATAL = 0
+    EATS = 1
+    STRAIGHT = 2
+    OPEN_AHEAD = 3
+    FREE_NEIGHBOURS = 4
+    NEIGHBOUR_WAIT = 5
+    ROOM = 6
+    TAIL_REACHABLE = 7
+    TAIL_DISTANCE = 8
+    EXIT_WAIT = 9
+    TRAPPED = 10
+    FRUIT_GAIN = 11
+    FRUIT_MANHATTAN = 12
+    FRUIT_REACHABLE = 13
+    FRUIT_DISTANCE = 14
+    FRUIT_WAIT = 15
+    FRUIT_NEIGHBOURS = 16
+    REGIONS = 17
+    NEW_REGIONS = 18
+    NEW_DEAD_ENDS = 19
+    LENGTH = 20
+    NEARLY_FULL = 21
+    HUNGER = 22
+
+
+FEATURES = len(Feature)
+NAMES = tuple(feature.name.lower().replace("_", " ") for feature in Feature)
+LIMIT = 4
+"""Every feature lies between minus and plus this."""
+
+
+class Position(NamedTuple):
+    head: Bitboard
+    tail: Bitboard
+    free: Bitboard
+    length: int
+
+
+class Shape(NamedTuple):
+    """How broken up the free cells are."""
+
+    regions: int
+    dead_ends: int
+
+
+@compiled
+def observe_moves(state: State, out: NDArray[Any]) -> None:
+    free, size = bitboard.read(state.free), length(state)
+    head, tail = (
+        bitboard.single(free, segment(state, 0)),
+        bitboard.single(free, segment(state, size - 1)),
+    )
+    shape = _shape(state, Position(head, tail, free, size))
+    for action in range(4):
+        row = out[action * FEATURES :]
+        for feature in range(FEATURES):
+            row[feature] = 0
+        target = ahead(segment(state, 0), action)
+        head = bitboard.single(free, target)
+        if state.info.won or not any_set(head & (free | tail)):
+            row[Feature.FATAL] = 1
+            continue
+        if target == fruit(state):
+            after = Position(head, tail, free ^ head, size + 1)
+        else:
+            new_tail = bitboard.single(free, segment(state, size - 2)) if size > 1 else head
+            after = Position(head, new_tail, (free | tail) ^ head, size)
+        _describe_move(state, action, after, row)
+        _describe_reach(state, after, row)
+        _describe_shape(shape, _shape(state, after), row)
+
+
+@compiled
+def _describe_move(state: State, action: int, after: Position, row: NDArray[Any]) -> None:
+    head, goal, cells = segment(state, 0), fruit(state), state.rows * state.cols
+    target = ahead(head, action)
+    row[Feature.EATS] = target == goal
+    row[Feature.STRAIGHT] = action == state.heading
+    row[Feature.OPEN_AHEAD] = bitboard.contains(after.free, ahead(target, action))
+    row[Feature.FREE_NEIGHBOURS] = ratio(count_set(neighbours(after.head) & after.free), 3)
+    row[Feature.NEIGHBOUR_WAIT] = ratio(_wait(state, after, after.head), after.length)
+    row[Feature.FRUIT_GAIN] = manhattan(head, goal) - manhattan(target, goal)
+    row[Feature.FRUIT_MANHATTAN] = ratio(2 * manhattan(target, goal), state.rows + state.cols)
+    row[Feature.LENGTH] = ratio(2 * after.length - cells, cells)
+    row[Feature.NEARLY_FULL] = ratio(4, 4 + cells - after.length)
+    if target != goal:
+        exits = neighbours(bitboard.single(after.free, goal)) & (
+            after.free | after.head | after.tail
+        )
+        row[Feature.FRUIT_NEIGHBOURS] = ratio(count_set(exits) - 2, 2)
+        row[Feature.HUNGER] = min(ratio(state.hunger + 1, cells), LIMIT)
+
+
+@compiled
+def _describe_reach(state: State, after: Position, row: NDArray[Any]) -> None:
+    """What a breadth-first search from the new head finds, with the body standing still."""
+    goal, at_tail = bitboard.single(after.free, fruit(state)), after.tail | neighbours(after.tail)
+    reach, to_tail, to_fruit = after.head, 0, 0
+    while True:
+        to_tail += not any_set(reach & at_tail)
+        to_fruit += not any_set(reach & goal)
+        frontier = neighbours(reach) & after.free & ~reach
+        if not any_set(frontier):
+            break
+        reach |= frontier
+
+    cells, span, room = state.rows * state.cols, state.rows + state.cols, count_set(reach) - 1
+    row[Feature.ROOM] = ratio(room, max(cells - after.length, 1))
+    if any_set(reach & at_tail):
+        row[Feature.TAIL_REACHABLE] = 1
+        row[Feature.TAIL_DISTANCE] = min(ratio(to_tail, span), LIMIT)
+    else:
+        wait = _wait(state, after, reach)
+        row[Feature.EXIT_WAIT] = min(ratio(2 * wait, span), 2)
+        row[Feature.TRAPPED] = wait > room
+    if any_set(reach & goal):
+        row[Feature.FRUIT_REACHABLE] = 1
+        row[Feature.FRUIT_DISTANCE] = min(ratio(2 * to_fruit, span), LIMIT)
+    else:
+        pocket = bitboard.flood(goal, after.free)
+        row[Feature.FRUIT_WAIT] = ratio(2 * _wait(state, after, pocket), cells)
+
+
+@compiled
+def _describe_shape(before: Shape, after: Shape, row: NDArray[Any]) -> None:
+    row[Feature.REGIONS] = ratio(min(after.regions, 6) - 1, 2)
+    row[Feature.NEW_REGIONS] = max(min(after.regions - before.regions, LIMIT), -LIMIT)
+    row[Feature.NEW_DEAD_ENDS] = max(min(after.dead_ends - before.dead_ends, LIMIT), -LIMIT)
+
+
+@compiled
+def _shape(state: State, position: Position) -> Shape:
+    free = position.free
+    passable = bitboard.beside_two_of(free | position.head | position.tail)
+    return Shape(count_regions(state, free), count_set(free & ~passable))
+
+
+@compiled
+def _wait(state: State, after: Position, region: Bitboard) -> int:
+    """How far from the tail the oldest part of the body beside `region` is."""
+    border, oldest = neighbours(region), after.length - 2  # ages are those before the move
+    for wait in range(oldest + 1):
+        if bitboard.contains(border, segment(state, oldest - wait)):
+            return wait
+    return oldest + 1

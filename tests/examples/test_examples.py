@@ -1,0 +1,70 @@
+import gymnasium as gym
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import neuroevo
+
+
+def test_a_cnn_learns_snake_from_the_grid(tmp_path):
+    from examples.networks import evolve_cnn
+
+    run = evolve_cnn(20, out=tmp_path, threads=1)
+    assert neuroevo.load(tmp_path, trust=True).evaluate(100).mean > 2
+    assert run.engine == "torch"
+
+
+def test_a_recurrent_policy_remembers_within_an_episode_and_forgets_between(tmp_path):
+    from examples.networks import evolve_recurrent
+
+    agent = evolve_recurrent(out=tmp_path).best
+    assert agent.evaluate(100).mean == 1
+    env, first_scores = agent.make_env(), {}
+    for seed in range(8):
+        observation, _ = env.reset(seed=seed)
+        scores = agent.scores(observation).tolist()
+        assert first_scores.setdefault(env.unwrapped.cue, scores) == scores
+        for _ in range(5):
+            observation, reward, *_ = env.step(agent.act(observation))
+        assert reward == 1
+
+
+def test_cma_es_drives_the_engine():
+    from examples.cma_es import main
+
+    assert main(40).evaluate(100).mean > 10
+
+
+def test_map_elites_drives_the_engine():
+    from examples.map_elites import main
+
+    early, later = main(1).stats, main(30).stats
+    assert later.num_elites > early.num_elites
+    assert later.obj_max > early.obj_max
+
+
+def test_ppo_learns_our_snake():
+    from examples.sb3_ppo import make_model, scores
+
+    model = make_model()
+    before = scores(model, episodes=50).mean()
+    assert scores(model.learn(40_000), episodes=50).mean() > before + 1
+
+
+def test_torchrl_collects_the_game_that_evaluate_scores():
+    from examples.torchrl_rollouts import collect
+
+    evaluation = neuroevo.load("snake-classic").evaluate(1)
+    batch = collect(evaluation.steps[0])
+    assert (batch["next", "reward"] == 1).sum() == evaluation.scores[0]
+    assert batch["next", "done"].flatten().nonzero().tolist() == [[evaluation.steps[0] - 1]]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_game_from_outside_gets_the_envs_and_the_fused_engine(command):
+    check_env(gym.make("examples.catch:Catch-v0").unwrapped)
+    assert gym.make_vec("examples.catch:Catch-v0", 7, size=4).reset(seed=0)[0].shape == (7, 2)
+    trained = command("train", "--env", "examples.catch:Catch-v0", "--target", 20, "--json").json
+    assert (trained["engine"], trained["best_score"]) == ("fused", 20)
+    assert command("evaluate", trained["run"]).is_refusal("examples.catch", "--trust")
+    assert command("evaluate", trained["run"], "--trust", "--json").json["mean"] > 19
+    assert command("render", trained["run"], "--trust", "--out", "catch.png").code == 0
