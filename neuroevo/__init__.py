@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from neuroevo.runs.agent import Agent
     from neuroevo.runs.api import evolve, load, resume
     from neuroevo.runs.loading import load_experiment
-    from neuroevo.runs.runner import Run
+    from neuroevo.runs.run import Run
     from neuroevo_envs.errors import InputError
 
 __all__ = [
@@ -35,7 +35,7 @@ _HOMES = {
     "GA": "neuroevo.ga",
     "Agent": "neuroevo.runs.agent",
     "InputError": "neuroevo_envs.errors",
-    "Run": "neuroevo.runs.runner",
+    "Run": "neuroevo.runs.run",
     "evolve": "neuroevo.runs.api",
     "load": "neuroevo.runs.api",
     "load_experiment": "neuroevo.runs.loading",

@@ -17,7 +17,8 @@ from neuroevo.viewing.watcher import Watcher
 from neuroevo_envs.errors import InputError
 
 if TYPE_CHECKING:
-    from neuroevo.runs.runner import Callback, Run
+    from neuroevo.runs.run import Run
+    from neuroevo.runs.runner import Callback
 
 
 @dataclass
@@ -56,7 +57,12 @@ class Train(cli.Playing, cli.Reporting):
                 described, "\n".join(f"{name:<19}{text}" for name, text in described.items())
             )
             return
+        from neuroevo.engines.ranks import is_follower
+
         self._check_flags()
+        if is_follower():
+            self._train(None)
+            return
         with closing(Watcher(enabled=self.watch)) as watcher:
             try:
                 run = self._train(watcher)
@@ -80,7 +86,7 @@ class Train(cli.Playing, cli.Reporting):
             if self.resume and value is not None:
                 raise InputError(f"--resume continues a run as it is, so it cannot go with {flag}")
 
-    def _train(self, callback: Callback) -> Run:
+    def _train(self, callback: Callback | None) -> Run:
         from neuroevo.runs import api
 
         shared: dict[str, Any] = {

@@ -15,7 +15,9 @@ EngineName: TypeAlias = Literal["auto", "fused", "torch"]
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """This process's cores, or its share of them if torchrun started others beside it."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max((cores or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
 
 
 class Compute(Settings):

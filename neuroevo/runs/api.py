@@ -5,9 +5,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from neuroevo.engines import Compute
+from neuroevo.engines import Compute, ranks
 from neuroevo.imports import name_of
-from neuroevo.runs import bundled, layout, tables
+from neuroevo.runs import bundled, layout, tables, team
 from neuroevo.runs.checkpoint import Checkpoint
 from neuroevo.runs.defaults import experiment_for
 from neuroevo.runs.evolution import FitnessFunction
@@ -15,7 +15,8 @@ from neuroevo.runs.experiment import Experiment
 from neuroevo.runs.folder import RunFolder, is_run
 from neuroevo.runs.loading import Source, load_checkpoint, load_experiment
 from neuroevo.runs.progress import Progress
-from neuroevo.runs.runner import Callback, Run, Runner
+from neuroevo.runs.run import Run
+from neuroevo.runs.runner import Callback, Runner
 from neuroevo_envs.errors import InputError, choose
 
 _LIMITS = ("generations", "max_env_steps", "target")
@@ -53,6 +54,8 @@ def evolve(
     **options: Unpack[Options],
 ) -> Run:
     """Train an experiment, or any Gymnasium `env`, in a new run folder. `start` is `--from`."""
+    if followed := _join_ranks(options):
+        return followed
     changes = _changes(options) | _given(seed=seed, start=start and str(start))
     if fitness := options.get("fitness"):
         changes["fitness.function"] = name_of(fitness)
@@ -77,6 +80,8 @@ def evolve(
 
 def resume(run: Source, **options: Unpack[Options]) -> Run:
     """Continue a run exactly, to its own total or to `generations`. `set` becomes a stage."""
+    if followed := _join_ranks(options):
+        return followed
     path = Path(run).expanduser()
     path = path.parent if path.name == layout.LAST else path
     if not is_run(path):
@@ -111,6 +116,18 @@ def load(
     return saved.experiment.with_changes(set or {}).open(saved.require_agent(), compute)
 
 
+def _join_ranks(options: Options) -> Run | None:
+    """Under torchrun, connect. Any rank but 0 then follows the run to its end, and returns it."""
+    compute = _compute(options, "auto")
+    ranks.join(compute.device)
+    return team.follow(compute, options.get("fitness")) if ranks.is_follower() else None
+
+
+def _compute(options: Options, engine: str) -> Compute:
+    device, threads = options.get("device", "cpu"), options.get("threads")
+    return Compute.parse({"engine": engine, "device": device, "threads": threads})
+
+
 def _changes(options: Options) -> dict[str, Any]:
     for name in options:
         choose(name, Options.__annotations__, "keyword")
@@ -122,8 +139,9 @@ def _changes(options: Options) -> dict[str, Any]:
 
 @contextmanager
 def _runner(experiment: Experiment, options: Options) -> Iterator[Runner]:
-    device, threads = options.get("device", "cpu"), options.get("threads")
-    compute = Compute.parse({"engine": experiment.engine, "device": device, "threads": threads})
+    if ranks.count() > 1 and not experiment.is_shared_by_ranks:
+        raise InputError("this experiment runs in one process: start it without torchrun")
+    compute = _compute(options, experiment.engine)
     with closing(Progress()) as bar:
         callbacks = (bar if options.get("progress", True) else None, options.get("callback"))
         chosen = tuple(each for each in callbacks if each)

@@ -12,6 +12,7 @@ from neuroevo import seeds
 from neuroevo.algorithm import AlgorithmSettings
 from neuroevo.engines import Compute, Episodes, make_engine
 from neuroevo.engines.engine import check_episode_count
+from neuroevo.engines.ranks import play_shared
 from neuroevo.engines.task import TaskTable
 from neuroevo.es import ESSettings
 from neuroevo.ga import GASettings
@@ -42,6 +43,7 @@ class AskTellExperiment(Experiment):
     fitness: Fitness = Fitness()
     validation: Validation = Validation()
 
+    is_shared_by_ranks: ClassVar[bool] = True
     stageable: ClassVar[tuple[str, ...]] = ("algorithm", "fitness")
 
     @cached_property
@@ -168,7 +170,7 @@ class AskTell(Evolution):
         return fitness.reduced(values) if values.shape == like.shape else values
 
     def _play(self, genomes: Tensor, games: Tensor, *, exact: bool = True) -> Episodes:
-        episodes = self.engine.play(genomes, games, exact=exact)
+        episodes = play_shared(self.engine, genomes, games, exact=exact)
         self.env_steps += int(episodes["steps"].sum())
         return episodes
 

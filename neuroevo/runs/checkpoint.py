@@ -43,6 +43,9 @@ class Checkpoint:
         return self.agent
 
     def save(self, path: Path) -> None:
+        write_whole(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         contents = prefixed("agent", self.agent or {}) | prefixed("state", self.state or {})
         tensors = {
             name: value.detach().cpu().clone(memory_format=torch.contiguous_format)
@@ -57,9 +60,7 @@ class Checkpoint:
             "values": {name: value for name, value in contents.items() if name not in tensors},
         }
         header["sha256"] = _checksum(header, tensors)
-        write_whole(
-            path, safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header, sort_keys=True)})
-        )
+        return safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header, sort_keys=True)})
 
     @classmethod
     def read(cls, path: Path, trust: Trust = False) -> Checkpoint:

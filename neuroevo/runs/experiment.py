@@ -49,6 +49,8 @@ class Experiment(Settings):
     champion_every: int = Field(50, ge=1)
     stages: tuple[dict[str, Any], ...] = Field((), max_length=_MAX_STAGES)
 
+    is_shared_by_ranks: ClassVar[bool] = False
+    """Whether its evolution shares its work out under torchrun."""
     stageable: ClassVar[tuple[str, ...]] = ()
     """The tables that a stage may change, apart from the keys in their `fixed`."""
 

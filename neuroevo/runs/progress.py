@@ -10,9 +10,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from neuroevo.engines import Task
+from neuroevo.engines import Task, ranks
 from neuroevo.runs.experiment import Experiment
-from neuroevo.runs.runner import Run
+from neuroevo.runs.run import Run
 
 _TICKS = 10**9
 
@@ -39,6 +39,8 @@ class Progress:
 
     def _open(self, run: Run) -> "tqdm[Any]":
         threads = f"{run.compute.threads} thread{'s' * (run.compute.threads > 1)}"
+        if ranks.count() > 1:
+            threads = f"{ranks.count()} ranks of {threads}"
         engine = f"the {run.engine} engine ({run.compute.device}, {threads})"
         print(f"Training in {run.path}, on {engine}.", file=sys.stderr)
         print(f"It ends {_ending(run.experiment)}.", file=sys.stderr)

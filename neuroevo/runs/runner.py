@@ -4,64 +4,20 @@ import math
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from neuroevo.engines import Compute
 from neuroevo.engines.compute import torch_threads
 from neuroevo.imports import Trust
-from neuroevo.runs import layout
+from neuroevo.runs import layout, team
 from neuroevo.runs.checkpoint import Checkpoint
 from neuroevo.runs.evolution import Evolution, FitnessFunction
-from neuroevo.runs.experiment import Experiment, Findings
+from neuroevo.runs.experiment import Experiment
 from neuroevo.runs.folder import RunFolder, check_unused
 from neuroevo.runs.loading import load_checkpoint
 from neuroevo.runs.recorder import Recorder
+from neuroevo.runs.run import Run
 from neuroevo_envs.errors import InputError
-
-
-@dataclass(frozen=True)
-class Run:
-    """A run as it stands after a generation."""
-
-    path: Path
-    last: Checkpoint
-    compute: Compute
-    engine: str
-    env_steps: int
-    metrics: dict[str, float]
-    """Those of the last generation that this process played."""
-    is_over: bool
-    """Whether resuming would play no further generation."""
-
-    @property
-    def experiment(self) -> Experiment:
-        return self.last.experiment
-
-    @property
-    def generations(self) -> int:
-        return self.last.generation
-
-    @property
-    def seconds(self) -> float:
-        """Training time, without start-up and compilation."""
-        return self.last.seconds
-
-    @property
-    def best_score(self) -> float:
-        """The mean score of `best` on the validation seeds."""
-        return float(self.last.require_agent()["score"])
-
-    @property
-    def findings(self) -> Findings:
-        return self.experiment.findings(self.last.state or {})
-
-    @cached_property
-    def best(self) -> Any:
-        """The best on validation seeds: an `Agent`, where the experiment evolves one."""
-        return self.experiment.open(self.last.require_agent(), self.compute)
-
 
 Callback = Callable[[Run], object]
 """Called before the first generation and after each. Returning True stops the run."""
@@ -109,35 +65,21 @@ class Runner:
     def _evolve(self, folder: RunFolder, last: Checkpoint, evolution: Evolution) -> Run:
         # Outside the engines torch has one thread: more would only spin, and change how sums round.
         deadline = last.seconds + (math.inf if self.max_seconds is None else self.max_seconds)
+        team.begin(folder.path, last)
         with Recorder(folder, last, evolution, self.compute) as recorder:
-
-            def standing(metrics: dict[str, float]) -> Run:
-                is_over = evolution.is_over or _is_complete(recorder.last, evolution.env_steps)
-                totals = evolution.engine_name, evolution.env_steps
-                return Run(folder.path, recorder.last, self.compute, *totals, metrics, is_over)
-
-            run = standing({})
-            stop = self._announce(run)
+            run = Run.of(folder.path, last, self.compute, evolution, {})
+            stop = self._call_back(run)
             while not (stop or run.is_over):
-                report = evolution.advance(recorder.generations_until_due())
+                at_most = recorder.generations_until_due()
+                team.announce(at_most)
+                report = evolution.advance(at_most)
                 recorder.record(report)
-                run = standing(report.metrics)
-                stop = self._announce(run) or run.seconds >= deadline
+                run = Run.of(folder.path, recorder.last, self.compute, evolution, report.metrics)
+                stop = self._call_back(run) or run.seconds >= deadline
+            team.end(run.last)
             recorder.picture_best()
         return run
 
-    def _announce(self, run: Run) -> bool:
+    def _call_back(self, run: Run) -> bool:
         answers = [callback(run) for callback in self.callbacks]
         return any(answer is True for answer in answers)
-
-
-def _is_complete(last: Checkpoint, env_steps: int) -> bool:
-    """Whether the run has reached its generations, its steps or its target."""
-    if last.agent is None:
-        return False
-    limits = last.experiment
-    return (
-        last.generation >= limits.generations
-        or env_steps >= (limits.max_env_steps or math.inf)
-        or (limits.target is not None and last.agent["score"] >= limits.target)
-    )

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from neuroevo.engines import ranks
 from neuroevo.runs import api, groups, layout, tables
 from neuroevo.runs.ask_tell import AskTellExperiment
 from neuroevo.runs.checkpoint import Checkpoint
@@ -82,6 +83,8 @@ def plan(
 
     All groups take a seed before any takes the next, so a sweep cut short can still be compared.
     """
+    if ranks.count() > 1:
+        raise InputError("a sweep runs in one process: start it without torchrun")
     if seeds < 1:
         raise InputError(f"--seeds should be at least 1, not {seeds}")
     if (count := seeds * math.prod(map(len, vary.values()))) > MAX_RUNS:

@@ -7,7 +7,7 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from neuroevo.runs.runner import Run
+    from neuroevo.runs.run import Run
 
 
 class Watcher:

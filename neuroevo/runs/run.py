@@ -1,0 +1,80 @@
+"""What `evolve` returns, and what a callback sees."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from neuroevo.engines import Compute
+from neuroevo.runs.checkpoint import Checkpoint
+from neuroevo.runs.evolution import Evolution
+from neuroevo.runs.experiment import Experiment, Findings
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run as it stands after a generation."""
+
+    path: Path
+    last: Checkpoint
+    compute: Compute
+    engine: str
+    env_steps: int
+    metrics: dict[str, float]
+    """Those of the last generation that this process played."""
+    is_over: bool
+    """Whether resuming would play no further generation."""
+
+    @classmethod
+    def of(
+        cls,
+        path: Path,
+        last: Checkpoint,
+        compute: Compute,
+        evolution: Evolution,
+        metrics: dict[str, float],
+    ) -> Self:
+        is_over = evolution.is_over or _is_complete(last, evolution.env_steps)
+        return cls(
+            path, last, compute, evolution.engine_name, evolution.env_steps, metrics, is_over
+        )
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.last.experiment
+
+    @property
+    def generations(self) -> int:
+        return self.last.generation
+
+    @property
+    def seconds(self) -> float:
+        """Training time, without start-up and compilation."""
+        return self.last.seconds
+
+    @property
+    def best_score(self) -> float:
+        """The mean score of `best` on the validation seeds."""
+        return float(self.last.require_agent()["score"])
+
+    @property
+    def findings(self) -> Findings:
+        return self.experiment.findings(self.last.state or {})
+
+    @cached_property
+    def best(self) -> Any:
+        """The best on validation seeds: an `Agent`, where the experiment evolves one."""
+        return self.experiment.open(self.last.require_agent(), self.compute)
+
+
+def _is_complete(last: Checkpoint, env_steps: int) -> bool:
+    """Whether the run has reached its generations, its steps or its target."""
+    if last.agent is None:
+        return False
+    limits = last.experiment
+    return (
+        last.generation >= limits.generations
+        or env_steps >= (limits.max_env_steps or math.inf)
+        or (limits.target is not None and last.agent["score"] >= limits.target)
+    )

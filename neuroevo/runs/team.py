@@ -1,0 +1,53 @@
+"""A run on several ranks. Rank 0 runs as it would alone, and the others mirror its evolution.
+
+They get its checkpoint at the start, and after that only how many generations to play. Each
+derives the same genomes from the same results, so no genome travels and no disk is shared.
+"""
+
+import os
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from neuroevo.engines import Compute, ranks
+from neuroevo.engines.compute import torch_threads
+from neuroevo.runs.checkpoint import Checkpoint
+from neuroevo.runs.evolution import FitnessFunction
+from neuroevo.runs.run import Run
+
+
+def begin(path: Path, last: Checkpoint) -> None:
+    if ranks.count() > 1:
+        ranks.broadcast_bytes(os.fsencode(path))
+        ranks.broadcast_bytes(last.to_bytes())
+
+
+def announce(generations: int) -> None:
+    if ranks.count() > 1:
+        ranks.broadcast_number(generations)
+
+
+def end(last: Checkpoint) -> None:
+    if ranks.count() > 1:
+        ranks.broadcast_number(0)
+        ranks.broadcast_bytes(last.to_bytes())
+
+
+def follow(compute: Compute, fitness: FitnessFunction | None) -> Run:
+    """The other side of `begin`, `announce` and `end`."""
+    path, last = Path(os.fsdecode(ranks.broadcast_bytes())), _receive_checkpoint()
+    compute = compute.model_copy(update={"engine": last.experiment.engine})
+    with torch_threads(1), closing(last.experiment.begin(compute)) as evolution:
+        evolution.restore(last.state or {})
+        evolution.score_with(fitness)
+        metrics = {}
+        while generations := ranks.broadcast_number():
+            metrics = evolution.advance(generations).metrics
+        return Run.of(path, _receive_checkpoint(), compute, evolution, metrics)
+
+
+def _receive_checkpoint() -> Checkpoint:
+    with tempfile.TemporaryDirectory() as folder:  # safetensors reads a header only from a file
+        path = Path(folder, "last.safetensors")
+        path.write_bytes(ranks.broadcast_bytes())
+        return Checkpoint.read(path, trust=True)  # rank 0 has already decided on that

@@ -1,0 +1,88 @@
+"""Several ranks under torchrun, on loopback."""
+
+import os
+import signal
+import socket
+import sys
+
+import pytest
+
+import neuroevo
+from tests.runs.outcomes import contents, rows
+from tests.screen import wait_until
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+
+RUNS = {
+    "ga": {
+        "experiment": "snake-classic",
+        "set": {"algorithm.population": 31, "validation.every": 2},
+    },
+    "fewer than the ranks": {
+        "experiment": "snake-classic",
+        "set": {"algorithm.population": 2, "validation.episodes": 1, "fitness.shared_seeds": False},
+    },
+    "es": {"experiment": "snake", "set": {"validation.episodes": 7, "validation.every": 2}},
+    "torch": {
+        "experiment": "snake-classic",
+        "engine": "torch",
+        "set": {"algorithm.population": 50},
+    },
+    "cartpole": {
+        "env": "CartPole-v1",
+        "set": {"algorithm.population": 10, "validation.episodes": 5},
+    },
+}
+
+
+@pytest.fixture
+def torchrun(spawn):
+    launchers = []
+
+    def start(ranks, *arguments, restarts=0):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        flags = {"nproc-per-node": ranks, "max-restarts": restarts, "master-port": port}
+        flags |= {"master-addr": "127.0.0.1", "local-addr": "127.0.0.1"}
+        line = ["-m", "torch.distributed.run", *(f"--{k}={v}" for k, v in flags.items())]
+        launchers.append(spawn(*line, *arguments, env={"GLOO_SOCKET_IFNAME": "lo"}))
+        return launchers[-1]
+
+    yield start
+    for launcher in launchers:
+        launcher.terminate()  # which ends its ranks too
+        launcher.wait()
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_one_seed_gives_the_same_run_on_any_number_of_ranks(ranks, torchrun, tmp_path):
+    (tmp_path / "script.py").write_text(f"""if True:
+        import neuroevo
+        for name, options in {RUNS}.items():
+            neuroevo.evolve(generations=2, out=name, **options)
+            assert neuroevo.resume(name, generations=5).generations == 5
+    """)
+    launcher = torchrun(ranks, "script.py")
+    _, err = launcher.communicate(timeout=600)
+    assert launcher.returncode == 0, err
+    assert err.count(f"{ranks} ranks of") == 2 * len(RUNS)
+    for name, options in RUNS.items():
+        alone = neuroevo.evolve(generations=5, out=tmp_path / "alone" / name, **options)
+        assert contents(tmp_path / name) == contents(alone.path), name
+
+
+def test_after_a_rank_is_killed_the_restarted_run_ends_as_an_unbroken_one(torchrun, tmp_path):
+    run, changes = tmp_path / "run", {"algorithm.population": 20, "validation.episodes": 5}
+    flags = [f"--set={key}={value}" for key, value in changes.items()]
+    train = ["-m", "neuroevo.train", "snake-classic", *flags, "--generations", 600, "--out", run]
+    launcher = torchrun(2, *train, "--resume-if-exists", "--json", restarts=1)
+    wait_until(lambda: (run / "metrics.csv").exists() and len(rows(run)) > 3)
+    with open(f"/proc/{launcher.pid}/task/{launcher.pid}/children") as children:  # noqa: PTH123
+        os.kill(int(children.read().split()[-1]), signal.SIGKILL)
+    out, err = launcher.communicate(timeout=600)
+    assert launcher.returncode == 0, err
+    assert (err.count("Training in"), len(out.splitlines())) == (2, 1)
+    unbroken = neuroevo.evolve(
+        "snake-classic", set=changes, generations=600, out=tmp_path / "alone"
+    )
+    assert contents(run) == contents(unbroken.path)
