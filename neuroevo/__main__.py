@@ -6,7 +6,7 @@ from importlib import import_module
 from neuroevo import cli
 from neuroevo_envs.errors import suggest
 
-COMMANDS = ("train", "evaluate", "render", "play", "plot", "sweep")
+COMMANDS = ("train", "evaluate", "render", "play", "plot", "sweep", "export", "builder")
 """Each is a module here, with a class of the same name."""
 
 

@@ -46,6 +46,8 @@ class Train(cli.Playing, cli.Reporting):
     """Continue the run at --out if there is one, for launchers that repeat a command."""
     start: Annotated[str | None, tyro.conf.arg(name="from", metavar="CHECKPOINT")] = None
     """Start a new run from a saved agent or population."""
+    insert: Annotated[Path | None, shown_as("FILE")] = None
+    """Put an arena entity among the rivals of --from, and report how long its line lasts."""
     watch: bool = False
     """Show the current champion playing, in a window."""
 
@@ -74,6 +76,7 @@ class Train(cli.Playing, cli.Reporting):
             "--out": self.out,
             "--seed": self.seed,
             "--from": self.start,
+            "--insert": self.insert,
             "--resume-if-exists": self.resume_if_exists or None,
         }
         for flag, value in for_new_runs.items():
@@ -85,7 +88,7 @@ class Train(cli.Playing, cli.Reporting):
 
         shared: dict[str, Any] = {
             "generations": self.generations,
-            "set": self.changes,
+            "set": self.changes | ({"insert": str(self.insert)} if self.insert else {}),
             "target": self.target,
             "trust": self.trust,
             "engine": self.engine,

@@ -4,6 +4,7 @@ from neuroevo.policies.mlp import MLP, MLPSettings
 from neuroevo.policies.module import ModulePolicy, ModuleSettings
 from neuroevo.policies.move_rater import MoveRater, MoveRaterSettings
 from neuroevo.policies.policy import CompiledPolicy, Policy, PolicySettings
+from neuroevo.policies.rule_table import RuleTableSettings
 from neuroevo.policies.table import TableSettings
 
 __all__ = [
@@ -21,6 +22,7 @@ POLICIES: dict[str, type[PolicySettings]] = {
     "mlp": MLPSettings,
     "module": ModuleSettings,
     "move_rater": MoveRaterSettings,
+    "rule_table": RuleTableSettings,
     "table": TableSettings,
 }
 """The settings of each `policy.kind`."""

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 EVOLUTIONS = {
     "ask_tell": "neuroevo.runs.ask_tell:AskTellExperiment",
+    "entity": "neuroevo.worlds.arena.entity_experiment:EntityExperiment",
+    "lineages": "neuroevo.worlds.arena.lineages:LineagesExperiment",
 }
 """The `Experiment` class for each value of the key `evolution`."""
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
 from neuroevo.imports import Trust
@@ -13,6 +14,9 @@ from neuroevo.runs.files import read_toml
 from neuroevo_envs.errors import InputError, choose, suggest
 
 Source: TypeAlias = str | os.PathLike[str]
+
+_OTHER_READERS = {".toml": "neuroevo.worlds.arena.files:read_as_checkpoint"}
+"""Files that stand for a checkpoint, by suffix."""
 
 
 def load_experiment(
@@ -40,7 +44,11 @@ def load_experiment(
 
 def load_checkpoint(source: Source, trust: Trust = False) -> Checkpoint:
     """A file, a run folder's best, or a shipped name."""
-    return Checkpoint.read(find_checkpoint(source), trust)
+    path = find_checkpoint(source)
+    if reader := _OTHER_READERS.get(path.suffix.lower()):
+        converted: Checkpoint = resolve_name(reader)(path)
+        return converted
+    return Checkpoint.read(path, trust)
 
 
 def find_checkpoint(source: Source) -> Path:
