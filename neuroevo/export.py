@@ -1,0 +1,38 @@
+"""`python -m neuroevo.export`"""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Annotated
+
+from neuroevo import cli
+from neuroevo.cli import shown_as
+from neuroevo_envs.errors import choose
+
+EXPORTERS = {
+    ".toml": "neuroevo.worlds.arena.files:write_entity",
+}
+"""For each suffix, the function that takes (agent, path) and writes such a file."""
+
+
+@dataclass
+class Export(cli.Overrides):
+    """Write an agent in a form that other programs and people can read."""
+
+    checkpoint: cli.CheckpointName
+    """A file, a run folder or a shipped name."""
+    out: Annotated[Path, shown_as("FILE")]
+    """Its suffix chooses the form: .toml for an arena entity."""
+
+    def run(self) -> None:
+        exporter = EXPORTERS[choose(self.out.suffix, EXPORTERS, "kind of file")]
+        from neuroevo.runs.api import load
+
+        agent = load(self.checkpoint, set=self.changes, trust=self.trust)
+        resolve_name(exporter)(agent, self.out.expanduser())
+        print(f"Wrote {self.out}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    cli.main(Export)

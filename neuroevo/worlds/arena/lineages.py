@@ -1,0 +1,219 @@
+"""`evolution = "lineages"`: independent populations under the classic recipe."""
+
+import statistics
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import Field
+
+from neuroevo import seeds
+from neuroevo.engines import Compute
+from neuroevo.runs import layout
+from neuroevo.runs.checkpoint import Checkpoint
+from neuroevo.runs.evolution import Evolution, Report, Snapshot
+from neuroevo.runs.experiment import Experiment, Findings
+from neuroevo.worlds.arena.agent import ArenaTable, EntityAgent, arena_of, entity_of
+from neuroevo.worlds.arena.genome import from_bytes, to_bytes
+from neuroevo.worlds.arena.recipe import Lineage
+from neuroevo.worlds.arena.trials import Trials, rounds_per_call
+from neuroevo_envs.arena.entity import Entity, EntityOrFile
+from neuroevo_envs.arena.names import STATS
+from neuroevo_envs.errors import InputError
+from neuroevo_envs.settings import Settings
+
+Rounds = Annotated[int, Field(ge=1, le=10**6)]
+
+
+class PanelValidation(Settings):
+    """Rivals improve together, so winners are measured on fixed rounds among random entities."""
+
+    every: int = Field(100, ge=1)
+    panel: Rounds = 16
+    """Rounds that the winner of each lineage plays."""
+    episodes: Rounds = 500
+    """Further rounds for one whose panel score tops the best so far. These pick the best."""
+    fresh_episodes: Rounds = 1000
+
+
+class LineagesExperiment(Experiment):
+    """docs/arena.md describes each setting."""
+
+    env: ArenaTable
+    lineages: int = Field(1, ge=1, le=1024)
+    children: tuple[Annotated[int, Field(ge=1)], ...] = (6, 4, 3, 2, 2)
+    insert: EntityOrFile | None = None
+    validation: PanelValidation = PanelValidation()
+
+    def begin(self, compute: Compute) -> "Lineages":
+        # Not checked on parsing, so that a saved entity can be scored in a smaller arena.
+        if sum(self.children) > (seats := arena_of(self.env).entities):
+            raise InputError(
+                f"children = {list(self.children)} makes {sum(self.children)} entities, but "
+                f"env.entities is {seats}"
+            )
+        if compute.engine == "torch" or compute.device != "cpu":
+            raise InputError("lineages evolve only on the fused engine, on the CPU")
+        return Lineages(self, compute)
+
+    def open(self, snapshot: Snapshot, compute: Compute) -> EntityAgent:
+        entity = Entity.from_genes(from_bytes(snapshot["entity"]))
+        return EntityAgent(self.env, entity, compute, self.validation.fresh_episodes)
+
+    def findings(self, state: Snapshot) -> Findings:
+        if self.insert is None:
+            return Findings({}, [])
+        rounds, alive = state["line_rounds"], state["marks"].any(1).tolist()
+        if len(rounds) == 1:
+            span = f"{rounds[0]:,} round{'s' * (rounds[0] != 1)}"
+            story = f"has lasted {span}, and lives on" if alive[0] else f"lasted {span}"
+        else:
+            story = (
+                f"lasted from {min(rounds):,} to {max(rounds):,} rounds (median "
+                f"{statistics.median(rounds):,g}), and lives on in {sum(alive)} of {len(alive)} "
+                "lineages"
+            )
+        figures = {"line_rounds": rounds, "line_alive": alive}
+        return Findings(figures, [f"The inserted entity's line {story}."])
+
+
+def living_rivals(checkpoint: Checkpoint, *, of_run: bool) -> NDArray[Any] | None:
+    """A checkpoint's populations as `GENES` [lineages, entities], if it has any.
+
+    A best comes with the rivals of its own round. `of_run` takes those of its run's last instead.
+    """
+    if not isinstance(checkpoint.experiment, LineagesExperiment):
+        return None
+    if of_run and checkpoint.path and (last := checkpoint.path.with_name(layout.LAST)).is_file():
+        checkpoint = Checkpoint.read(last)
+    return from_bytes((checkpoint.state or checkpoint.require_agent())["rivals"])
+
+
+class Lineages(Evolution):
+    """A generation is a round in each lineage, and a step is a tick."""
+
+    engine_name = "fused"
+
+    def __init__(self, experiment: LineagesExperiment, compute: Compute) -> None:
+        self.experiment = experiment
+        self._game, self._compute = arena_of(experiment.env), compute
+        founders, firsts = (
+            [seeds.derive(experiment.seed, purpose, index) for index in range(experiment.lineages)]
+            for purpose in ("founders", "lineage")
+        )
+        self._lineages = [Lineage(self._game, experiment.children, seed) for seed in founders]
+        self._first_seeds = [int(seeds.training_seeds(first, 0, ())) for first in firsts]
+        panel, further = experiment.validation.panel, experiment.validation.episodes
+        games = seeds.validation_seeds(experiment.seed, panel + further).numpy()
+        self._panel_seeds, self._further_seeds = games[:panel], games[panel:]
+        self._pool = ThreadPoolExecutor(compute.threads, "lineages")
+        self._trials = Trials(self._game, self._pool)
+        self._best_score: float | None = None
+        self._panel_score = 0.0
+        self._insert()
+
+    def advance(self, at_most: int) -> Report:
+        every = self.experiment.validation.every
+        rounds = min(at_most, -self.generation % every + 1, rounds_per_call(self._game))
+
+        def play(lineage: Lineage, first_seed: int) -> None:
+            lineage.play(first_seed + self.generation, rounds)
+
+        list(self._pool.map(play, self._lineages, self._first_seeds))
+        self.generation += rounds
+        self.env_steps += rounds * len(self._lineages) * self._game.ticks
+
+        ranked = np.stack([lineage.ranked for lineage in self._lineages])
+        report = Report(_statistics(ranked))
+        if self.experiment.insert:
+            report.metrics["line_members"] = int(ranked["is_marked"].sum())
+        if (self.generation - 1) % every == 0:
+            self._validate(ranked, report)
+        scores = {"best_score": self._best_score or 0.0, "panel_score": self._panel_score}
+        report.metrics = {name: round(v, 2) for name, v in (scores | report.metrics).items()}
+        return report
+
+    def champion(self) -> Snapshot:
+        return _winner(max(self._lineages, key=lambda lineage: lineage.ranked["score"][0]))
+
+    def state(self) -> Snapshot:
+        living = np.stack([lineage.living for lineage in self._lineages])
+        return {
+            "generation": self.generation,
+            "env_steps": self.env_steps,
+            "score": self._best_score,
+            "panel_score": self._panel_score,
+            "rivals": to_bytes(living["genes"]),
+            "marks": torch.from_numpy(living["is_marked"].copy()),
+            "line_rounds": [lineage.marked_rounds for lineage in self._lineages],
+        }
+
+    def restore(self, state: Snapshot) -> None:
+        self.generation, self.env_steps = state["generation"], state["env_steps"]
+        self._best_score, self._panel_score = state["score"], state["panel_score"]
+        saved = from_bytes(state["rivals"]), state["marks"].numpy(), state["line_rounds"]
+        for lineage, genes, marks, rounds in zip(self._lineages, *saved, strict=True):
+            lineage.living["genes"], lineage.living["is_marked"] = genes, marks
+            lineage.marked_rounds = rounds
+
+    def start_from(self, checkpoint: Checkpoint) -> None:
+        """Saved populations are dealt out in turn. A lone entity fills every seat."""
+        of_run = Path(self.experiment.start or "").expanduser().is_dir()
+        rivals = living_rivals(checkpoint, of_run=of_run)
+        if rivals is None:
+            agent = checkpoint.experiment.open(checkpoint.require_agent(), self._compute)
+            rivals = np.array([[entity_of(agent).genes()]])
+        elif checkpoint.agent is not None:
+            # The new run keeps this checkpoint as its start, from which its config must repeat it.
+            checkpoint.agent["rivals"] = to_bytes(rivals)
+        for index, lineage in enumerate(self._lineages):
+            lineage.living["genes"] = np.resize(rivals[index % len(rivals)], len(lineage.living))
+        self._insert()
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _insert(self) -> None:
+        """Give the guest the last seat, which is a newcomer's."""
+        if guest := self.experiment.insert:
+            for lineage in self._lineages:
+                lineage.living[-1] = (0, guest.genes(), True)
+
+    def _validate(self, ranked: NDArray[Any], report: Report) -> None:
+        winners = ranked["genes"][:, 0]
+        panel_scores = self._mean_scores(winners, self._panel_seeds)
+        self._panel_score = float(panel_scores.mean())
+        if len(winners) > 1:
+            report.scalars = {f"panel/lineage_{i}": float(s) for i, s in enumerate(panel_scores)}
+        for index, panel_score in enumerate(panel_scores):
+            if self._best_score is None or panel_score > self._best_score:
+                score = float(self._mean_scores(winners[[index]], self._further_seeds)[0])
+                if self._best_score is None or score > self._best_score:
+                    self._best_score = score
+                    report.best = _winner(self._lineages[index]) | {"score": score}
+
+    def _mean_scores(self, entities: NDArray[Any], games: NDArray[Any]) -> NDArray[np.float64]:
+        self.env_steps += len(entities) * len(games) * self._game.ticks
+        means: NDArray[np.float64] = self._trials.play(entities, games)["score"].mean(1)
+        return means
+
+
+def _winner(lineage: Lineage) -> Snapshot:
+    genes = lineage.ranked["genes"]
+    return {"entity": to_bytes(genes[0]), "rivals": to_bytes(genes[None])}
+
+
+def _statistics(ranked: NDArray[Any]) -> dict[str, float]:
+    """Over all lineages, for the last round alone. A round's score is the fitness."""
+    scores, stats = ranked["score"], ranked["genes"]["stats"].mean((0, 1)).tolist()
+    highest, mean = float(scores.max()), float(scores.mean())
+    return {
+        "score_mean": mean,
+        "score_max": highest,
+        "fitness_max": highest,
+        "fitness_mean": mean,
+        "fitness_min": float(scores.min()),
+    } | {f"stat_{name}": value for name, value in zip(STATS, stats, strict=True)}
