@@ -24,7 +24,7 @@ class Dice(random.Random):
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        # Evolved entities act more often than random ones, so both sides start from the same rivals.
+        # Evolved entities act more often than random ones, so both sides start from these.
         flags = {"threads": 1, "progress": False}
         run = neuroevo.evolve("arena", generations=WARM_UP, out=Path(folder, "run"), **flags)
         (rivals,) = from_bytes(run.last.state["rivals"]).tolist()

@@ -1,6 +1,6 @@
 """The classic claims about the arena: `python -m studies.arena_claims FOLDER`.
 
-It keeps its runs in FOLDER, and evolves only those that are missing. docs/arena-study.md has the
+It keeps its runs in FOLDER, and evolves only those that are missing. docs/arena-claims.md has the
 findings.
 """
 
@@ -24,7 +24,7 @@ ROOT = Path(__file__).parents[1]
 FIGURE = ROOT / "docs/images/arena-stats.png"
 LINEAGES, ROUNDS, CHILDREN = 8, 500_000, 17
 SHORT_LINEAGES, SHORT_ROUNDS = 64, 1000
-EARLY, LATE = (10, 100), (250_000, ROUNDS)
+EARLY, MIDDLE, LATE = (10, 100), (100, SHORT_ROUNDS), (250_000, ROUNDS)
 INSERTIONS, LASTING = 200, 100
 LITTLE_VALIDATION = {"every": 10**9, "panel": 1, "episodes": 1}
 
@@ -58,11 +58,13 @@ def during(history: History, span: tuple[int, int]) -> NDArray[Any]:
 def print_stats(short: History, long: History) -> None:
     def summary(values: NDArray[Any]) -> str:
         error = values.std(ddof=1) / len(values) ** 0.5
-        return f"{values.mean():.0f} ± {error:.1f} | {(values > 50).sum()} of {len(values)}"
+        return f"{values.mean():.0f} ± {error:.1f} ({(values > 50).sum()})"
 
-    print("| Stat | Early | Above 50 | Late | Above 50 |\n|---|---:|---:|---:|---:|")
-    for name, early, late in zip(STATS, during(short, EARLY).T, during(long, LATE).T, strict=True):
-        print(f"| {name} | {summary(early)} | {summary(late)} |")
+    columns = {EARLY: during(short, EARLY), MIDDLE: during(short, MIDDLE), LATE: during(long, LATE)}
+    spans = [f"Rounds {a:,}–{b:,}, {len(means)} lineages" for (a, b), means in columns.items()]
+    print("| Stat |", " | ".join(spans), "|\n|---|---:|---:|---:|")
+    for stat, name in enumerate(STATS):
+        print(f"| {name} |", " | ".join(summary(means[:, stat]) for means in columns.values()), "|")
 
 
 def print_rule_agreement(run: Path) -> None:

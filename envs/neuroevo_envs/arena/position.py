@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from neuroevo_envs.arena import board, rules
 from neuroevo_envs.arena.effects import POINT
 from neuroevo_envs.arena.names import FACINGS

@@ -38,7 +38,7 @@ ArenaTable = Annotated[TaskTable, AfterValidator(_check_open_stats)]
 
 
 def with_stats(task: Task, stats: Stats | list[int]) -> Task:
-    return Task(task.id, **dict(task.game) | {"stats": stats})
+    return Task(task.id, **dict(arena_of(task)) | {"stats": stats})
 
 
 class EntityAgent(Agent):

@@ -1,5 +1,6 @@
 """`evolution = "lineages"`: independent populations under the classic recipe."""
 
+import math
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -118,13 +119,16 @@ class Lineages(Evolution):
     def advance(self, at_most: int) -> Report:
         every = self.experiment.validation.every
         rounds = min(at_most, -self.generation % every + 1, rounds_per_call(self._game))
+        steps_per_round = len(self._lineages) * self._game.ticks
+        if budget := self.experiment.max_env_steps:
+            rounds = min(rounds, max(math.ceil((budget - self.env_steps) / steps_per_round), 1))
 
         def play(lineage: Lineage, first_seed: int) -> None:
             lineage.play(first_seed + self.generation, rounds)
 
         list(self._pool.map(play, self._lineages, self._first_seeds))
         self.generation += rounds
-        self.env_steps += rounds * len(self._lineages) * self._game.ticks
+        self.env_steps += rounds * steps_per_round
 
         ranked = np.stack([lineage.ranked for lineage in self._lineages])
         report = Report(_statistics(ranked))

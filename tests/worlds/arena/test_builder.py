@@ -148,6 +148,12 @@ def test_a_person_builds_saves_and_tries_an_entity_in_a_real_window(screen, spaw
     def point(position):
         return "mousemove", "--window", screen.window, *position
 
+    def area(widget):
+        return np.s_[widget.rect.top : widget.rect.bottom, widget.rect.left : widget.rect.right]
+
+    def click(widget, changes):
+        after(*point(widget.rect.center), "click", 1, region=area(changes))
+
     def drag_to_the_end(slider):
         rect = slider.rect
         end = np.s_[rect.top : rect.bottom, rect.right - 32 : rect.right - 24]
@@ -160,18 +166,20 @@ def test_a_person_builds_saves_and_tries_an_entity_in_a_real_window(screen, spaw
     wait_until(lambda: len(np.unique(screen.picture())) > 50)
     drag_to_the_end(form.stats[Stat.DEXTERITY])
     wait_until(lambda: title().endswith("(not saved)"))
-    for widget in (form.actions[Action.FACE_FOOD], form.rules[Percept.FOOD_ADJACENT + 1]):
-        screen.xdotool(*point(widget.rect.center), "click", 1, "sleep", 0.2)
-    screen.xdotool("key", "Down", "sleep", 0.2)
-    for widget in (form.moves[Move.BACKWARD], form.priority.right_button, form.name):
-        screen.xdotool(*point(widget.rect.center), "click", 1, "sleep", 0.2)
-    screen.xdotool("type", "Zed")
+    first, other, poison = (form.rules[p] for p in (0, 40, Percept.POISON_IN_FRONT))
+    click(form.actions[Action.FACE_FOOD], changes=first)
+    click(other, changes=first)
+    after("key", "Down", region=area(poison))
+    click(form.moves[Move.BACKWARD], changes=poison)
+    click(form.priority.right_button, changes=poison)
+    click(form.name, changes=form.name)
+    screen.xdotool("type", "--delay", 20, "Zed")
 
     middle = np.s_[300:420, 500:780]
     after("key", "ctrl+q", region=middle)
     after("key", "Escape", region=middle)
     after("key", "ctrl+s", region=middle)
-    screen.xdotool("key", "ctrl+a", "type", "zed\n")
+    screen.keys("z", "e", "d", "Return")
     wait_until(lambda: title() == "neuroevo builder: zed.toml")
     saved = Entity.read(tmp_path / "zed.toml")
     assert (saved.name, saved.stats.dexterity) == ("Zed", 100)

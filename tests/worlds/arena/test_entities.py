@@ -123,7 +123,9 @@ def test_a_mistake_is_one_message_and_writes_nothing(command, tmp_path, argument
 
 @pytest.mark.parametrize(
     ("source", "stated"),
-    [("arena", SCORE_A), ("arena-tuned", SCORE_T), ("arena-mlp", SCORE_M), (SPRINTER, SCORE_S)],
+    [("arena", 324.9), ("arena-tuned", 556.7), ("arena-mlp", 556.5), (SPRINTER, 443.0)],
 )
 def test_a_shipped_agent_has_its_stated_score(source, stated):
-    assert neuroevo.load(source, threads=1).evaluate(1000).mean == pytest.approx(stated, abs=2)
+    rounding = 3 if source == "arena-mlp" else 0.05  # a network's near-ties vary by processor
+    mean = neuroevo.load(source, threads=1).evaluate(1000).mean
+    assert mean == pytest.approx(stated, abs=rounding)

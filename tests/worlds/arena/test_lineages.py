@@ -47,6 +47,11 @@ def test_nothing_depends_on_threads_or_on_how_rounds_are_batched(evolved, tmp_pa
         assert contents(tmp_path)[name] == contents(evolved.path)[name]
 
 
+def test_a_step_budget_ends_the_run_at_the_round_that_spends_it(tmp_path):
+    changes = QUICK | {"max_env_steps": 250 * (4 + 20 + 30) + 1}
+    assert neuroevo.evolve("arena", out=tmp_path, set=changes, progress=False).generations == 31
+
+
 def test_lineages_differ_and_do_not_depend_on_their_number(evolved, tmp_path):
     (alone,), (first, second) = (
         run.last.state["rivals"] for run in (evolve(tmp_path, 650), evolved)

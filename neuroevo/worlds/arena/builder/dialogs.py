@@ -1,5 +1,8 @@
 """The windows that open over the form. Each blocks it, and Esc closes each."""
 
+# pygame_gui leaves many of its methods without annotations.
+# mypy: disable-error-code="no-untyped-call"
+
 import html
 from collections.abc import Callable
 from pathlib import Path
@@ -12,15 +15,15 @@ from neuroevo.worlds.arena.builder.draft import SUFFIX
 from neuroevo.worlds.arena.builder.tryout import Tryout
 from neuroevo_envs.canvas import pygame
 
-_FRAME = (32, 60)
-"""What a window's shadow, border and title bar add to its contents."""
+_FRAME = (2, 30)
+"""What a window's border and title bar add to its contents."""
 
 
 class Question(UIConfirmationDialog):
     def __init__(
         self, gui: pygame_gui.UIManager, text: str, verb: str, on_yes: Callable[[], None]
     ) -> None:
-        rect = _centred(gui, (460, 220))
+        rect = _centred(gui, (440, 200))
         super().__init__(rect, html.escape(text), gui, window_title=verb, action_short_name=verb)
         self._on_yes = on_yes
 
@@ -60,14 +63,14 @@ class Showing(UIWindow):
 
     def __init__(self, gui: pygame_gui.UIManager, tryout: Tryout) -> None:
         picture = tryout.draw()
-        room, place = gui.get_root_container().get_rect(), picture.get_rect()
+        room, place = pygame.Rect((0, 0), gui.window_resolution), picture.get_rect()
         room = room.inflate(-_FRAME[0], -_FRAME[1])
         size = place.size if room.contains(place.move(room.topleft)) else place.fit(room).size
         super().__init__(
             _centred(gui, (size[0] + _FRAME[0], size[1] + _FRAME[1])), gui, tryout.verdict
         )
         self.set_blocking(True)
-        self._image = UIImage(pygame.Rect((0, 0), size), picture, gui, container=self)
+        self._screen = UIImage(pygame.Rect((0, 0), size), picture, gui, container=self)
         self._tryout, self._owed_ticks = tryout, 0.0
 
     def update(self, time_delta: float) -> None:
@@ -76,10 +79,10 @@ class Showing(UIWindow):
             self._owed_ticks + time_delta * self._tryout.frames_per_second, 1
         )
         if sum(self._tryout.advance() for _ in range(int(ticks))):
-            self._image.set_image(self._tryout.draw())
+            self._screen.set_image(self._tryout.draw())
 
 
 def _centred(gui: pygame_gui.UIManager, size: tuple[int, int]) -> pygame.Rect:
     rect = pygame.Rect((0, 0), size)
-    rect.center = gui.get_root_container().get_rect().center
+    rect.center = pygame.Rect((0, 0), gui.window_resolution).center
     return rect

@@ -17,6 +17,7 @@ def _raised(share: float) -> Colour:
 _CHOSEN = canvas.blend(canvas.TILES[1], canvas.BLUE, 0.55)
 _FLAT = {"shadow_width": "0", "border_width": "0"}
 _LEFT = {"text_horiz_alignment": "left", "text_horiz_alignment_padding": "0"}
+_PADDED = {"misc": {"text_horiz_alignment_padding": "14"}}
 _ROW = {
     "font": {
         "name": "fira_code",
@@ -39,6 +40,7 @@ THEME = {
         **{f"{state}_text": canvas.TEXT for state in ("normal", "hovered", "selected", "active")},
     ),
     "button": {"misc": _FLAT | {"shape": "rounded_rectangle", "shape_corner_radius": "4"}},
+    **{f"#{name}_button": _PADDED for name in ("ok", "confirm", "cancel")},
     "label": {"misc": _LEFT},
     "horizontal_slider": {"misc": _FLAT | {"sliding_button_width": "14"}},
     "horizontal_slider.#sliding_button": _colours(normal_bg=canvas.BLUE, hovered_bg=canvas.TEXT)

@@ -41,9 +41,10 @@ class Tryout:
     def __init__(self, game: Arena, entity: Entity) -> None:
         with ThreadPoolExecutor(1) as pool:
             (info,) = Trials(game, pool).play(np.array([entity.genes()]), np.arange(ROUNDS))
+        score, rank, wins = (info[name].mean() for name in ("score", "rank", "won"))
         self.verdict = (
-            f"Over {ROUNDS} rounds against evolved rivals it scores {info['score'].mean():.0f}, "
-            f"places {info['rank'].mean():.1f} of {game.entities} and wins {info['won'].mean():.0%}."
+            f"Over {ROUNDS} rounds against evolved rivals it scores {score:.0f}, "
+            f"places {rank:.1f} of {game.entities} and wins {wins:.0%}."
         )
         self.frames_per_second = 2 * game.frames_per_second
         self._batch = Batch(game, 1)

@@ -1,5 +1,8 @@
 """The builder's window: its toolbar, its keys, and the care of unsaved work."""
 
+# pygame_gui leaves many of its methods without annotations.
+# mypy: disable-error-code="no-untyped-call"
+
 import html
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,7 +23,7 @@ from neuroevo_envs.canvas import pygame
 from neuroevo_envs.errors import InputError
 
 SIZE = (1280, 720)
-_FRAMES_PER_SECOND = 60
+_FRAMES_PER_SECOND = 40
 _UNTITLED = Path("entity" + SUFFIX)
 _WELCOME = "Choose a percept, then its priority and its two actions."
 
