@@ -68,14 +68,14 @@ class LineagesExperiment(Experiment):
         if self.insert is None:
             return Findings({}, [])
         rounds, alive = state["line_rounds"], state["marks"].any(1).tolist()
-        if len(rounds) == 1:
-            span = f"{rounds[0]:,} round{'s' * (rounds[0] != 1)}"
-            story = f"has lasted {span}, and lives on" if alive[0] else f"lasted {span}"
+        if min(rounds) == max(rounds):
+            story = f"lasted {rounds[0]:,} round{'s' * (rounds[0] != 1)}"
         else:
-            story = (
-                f"lasted from {min(rounds):,} to {max(rounds):,} rounds (median "
-                f"{statistics.median(rounds):,g}), and lives on in {sum(alive)} of {len(alive)} "
-                "lineages"
+            spread = f"{min(rounds):,} to {max(rounds):,} rounds"
+            story = f"lasted {spread} (median {statistics.median(rounds):,g})"
+        if any(alive):
+            story += ", and lives on" + f" in {sum(alive)} of {len(alive)} lineages" * (
+                len(alive) > 1
             )
         figures = {"line_rounds": rounds, "line_alive": alive}
         return Findings(figures, [f"The inserted entity's line {story}."])
