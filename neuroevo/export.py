@@ -11,6 +11,7 @@ from neuroevo.cli import shown_as
 from neuroevo_envs.errors import choose
 
 EXPORTERS = {
+    ".onnx": "neuroevo.runs.onnx_export:export_onnx",
     ".toml": "neuroevo.worlds.arena.files:write_entity",
 }
 """For each suffix, the function that takes (agent, path) and writes such a file."""
@@ -23,7 +24,7 @@ class Export(cli.Overrides):
     checkpoint: cli.CheckpointName
     """A file, a run folder or a shipped name."""
     out: Annotated[Path, shown_as("FILE")]
-    """Its suffix chooses the form: .toml for an arena entity."""
+    """Its suffix chooses the form: .onnx for a policy, .toml for an arena entity."""
 
     def run(self) -> None:
         exporter = EXPORTERS[choose(self.out.suffix, EXPORTERS, "kind of file")]

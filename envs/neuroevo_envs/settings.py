@@ -1,11 +1,15 @@
 """Typed, frozen settings whose errors name the key, the value and the nearest match."""
 
+import tomllib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from neuroevo_envs.errors import InputError, choose
+
+MAX_TOML_BYTES = 2**20
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 
@@ -41,6 +45,17 @@ class Settings(BaseModel):
                 raise InputError(f"{key} cannot be {str(value).lower()}")
             respelled[key] = value
         return respelled
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if (size := path.stat().st_size) > MAX_TOML_BYTES:
+        raise InputError(f"{path} has {size:,} bytes, past the limit of {MAX_TOML_BYTES:,}")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
 
 
 def _describe(error: ValidationError) -> str:

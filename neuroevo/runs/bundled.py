@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from neuroevo.runs.files import read_toml
+from neuroevo_envs.settings import read_toml
 
 DEFAULT_EXPERIMENT = "snake-classic"
 

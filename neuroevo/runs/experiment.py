@@ -17,6 +17,7 @@ from neuroevo_envs.settings import Settings
 
 if TYPE_CHECKING:
     from neuroevo.engines import Compute
+    from neuroevo.runs.checkpoint import Checkpoint
     from neuroevo.runs.evolution import Evolution, Evolved, Snapshot
 
 EVOLUTIONS = {
@@ -68,6 +69,10 @@ class Experiment(Settings):
     def code(self) -> tuple[str, ...]:
         """The names that it imports."""
         return ()
+
+    def starting_point(self, named: Checkpoint) -> Checkpoint:
+        """What a run starts from, and keeps a copy of, when `start` names this checkpoint."""
+        return named
 
     def findings(self, state: Snapshot) -> Findings:
         """What a run in this state has to tell, beyond its best."""

@@ -10,8 +10,8 @@ from neuroevo.imports import Trust
 from neuroevo.runs import bundled, layout, tables
 from neuroevo.runs.checkpoint import Checkpoint
 from neuroevo.runs.experiment import Experiment
-from neuroevo.runs.files import read_toml
 from neuroevo_envs.errors import InputError, choose, suggest
+from neuroevo_envs.settings import read_toml
 
 Source: TypeAlias = str | os.PathLike[str]
 

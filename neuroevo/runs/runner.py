@@ -38,7 +38,9 @@ class Runner:
         """A new run. All is checked before its folder is made."""
         if out:
             check_unused(out)
-        source = load_checkpoint(experiment.start, trust) if experiment.start else None
+        source = None
+        if experiment.start:
+            source = experiment.starting_point(load_checkpoint(experiment.start, trust))
         with torch_threads(1), closing(experiment.begin(self.compute)) as evolution:
             evolution.score_with(self.fitness)
             if source:

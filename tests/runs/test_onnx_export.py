@@ -10,6 +10,7 @@ from neuroevo.runs import normalising, onnx_export
 
 TOY = "tests.toy_envs:Toy-v0"
 CASES = {
+    "rule_table": {"evolution": "entity", "env": {"id": "neuroevo/Arena-v0"}, "policy": {}},
     "move_rater": {
         "env": {"id": "neuroevo/Snake-v0", "observation": "moves"},
         "policy": {"kind": "move_rater"},
@@ -68,7 +69,6 @@ def test_onnxruntime_picks_the_agents_actions_at_any_batch_size(case, tmp_path):
     assert len(np.unique(expected)) > 1
 
 
-def test_without_the_extra_it_says_what_to_install(monkeypatch, tmp_path):
+def test_without_the_extra_it_says_what_to_install(command, monkeypatch):
     monkeypatch.setattr(onnx_export, "find_spec", lambda _: None)
-    with pytest.raises(neuroevo.InputError, match=r"pip install '.\[onnx\]'"):
-        onnx_export.export_onnx(neuroevo.load("snake-classic"), tmp_path / "agent.onnx")
+    assert command("export", "snake-classic", "--out", "a.onnx").is_refusal("pip install '.[onnx]'")

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -15,10 +14,9 @@ from neuroevo_envs.arena.effects import MAX_STAT, MIN_STAT, STAT_TOTAL
 from neuroevo_envs.arena.names import ACTIONS, MOVES, PERCEPTS, STAT_COUNT, STATS, Percept
 from neuroevo_envs.arena.records import GENES, LEFT_OUT, MAX_PRIORITY, Genes
 from neuroevo_envs.errors import InputError, choose
-from neuroevo_envs.settings import Settings
+from neuroevo_envs.settings import Settings, read_toml
 
 MAX_NAME_LENGTH = 80
-MAX_FILE_BYTES = 2**20
 ALWAYS = PERCEPTS[Percept.ALWAYS]
 
 _EVEN = STAT_TOTAL // STAT_COUNT
@@ -83,16 +81,11 @@ class Entity(Settings):
         file = Path(path).expanduser()
         if not file.is_file():
             raise InputError(f"there is no entity file at {path}")
-        if (size := file.stat().st_size) > MAX_FILE_BYTES:
-            raise InputError(f"{path} has {size:,} bytes, past the limit of {MAX_FILE_BYTES:,}")
+        table = read_toml(file)
         try:
-            return cls.parse(tomllib.loads(file.read_text(encoding="utf-8-sig")))
-        except UnicodeDecodeError:
-            raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+            return cls.parse(table)
         except InputError as error:
             raise InputError(f"{path} is not a valid entity: {error}") from None
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} is not valid TOML: {error}") from None
 
     def toml(self) -> str:
         """The text of its file, with a line for each rule, highest priority first."""

@@ -64,6 +64,12 @@ class LineagesExperiment(Experiment):
         entity = Entity.from_genes(from_bytes(snapshot["entity"]))
         return EntityAgent(self.env, entity, compute, self.validation.fresh_episodes)
 
+    def starting_point(self, named: Checkpoint) -> Checkpoint:
+        """A run folder stands for its living populations, and not for its best."""
+        last = Path(self.start or "").expanduser() / layout.LAST
+        is_run = isinstance(named.experiment, LineagesExperiment) and last.is_file()
+        return Checkpoint.read(last) if is_run else named
+
     def findings(self, state: Snapshot) -> Findings:
         if self.insert is None:
             return Findings({}, [])
@@ -165,14 +171,10 @@ class Lineages(Evolution):
 
     def start_from(self, checkpoint: Checkpoint) -> None:
         """Saved populations are dealt out in turn. A lone entity fills every seat."""
-        of_run = Path(self.experiment.start or "").expanduser().is_dir()
-        rivals = living_rivals(checkpoint, of_run=of_run)
+        rivals = living_rivals(checkpoint, of_run=False)
         if rivals is None:
             agent = checkpoint.experiment.open(checkpoint.require_agent(), self._compute)
             rivals = np.array([[entity_of(agent).genes()]])
-        elif checkpoint.agent is not None:
-            # The new run keeps this checkpoint as its start, from which its config must repeat it.
-            checkpoint.agent["rivals"] = to_bytes(rivals)
         for index, lineage in enumerate(self._lineages):
             lineage.living["genes"] = np.resize(rivals[index % len(rivals)], len(lineage.living))
         self._insert()

@@ -1,8 +1,5 @@
 """The windows that open over the form. Each blocks it, and Esc closes each."""
 
-# pygame_gui leaves many of its methods without annotations.
-# mypy: disable-error-code="no-untyped-call"
-
 import html
 from collections.abc import Callable
 from pathlib import Path

@@ -1,8 +1,5 @@
 """The widgets that show and edit a draft."""
 
-# pygame_gui leaves many of its methods without annotations.
-# mypy: disable-error-code="no-untyped-call"
-
 from collections.abc import Sequence
 
 import pygame_gui

@@ -1,8 +1,5 @@
 """The builder's window: its toolbar, its keys, and the care of unsaved work."""
 
-# pygame_gui leaves many of its methods without annotations.
-# mypy: disable-error-code="no-untyped-call"
-
 import html
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
