@@ -1,14 +1,14 @@
 """Runs `main()` of the benchmarks named, or of all."""
 
+import pkgutil
 import sys
 from importlib import import_module
-from pathlib import Path
 
+import benchmarks
 from neuroevo_envs.errors import InputError, choose
 
-NAMES = sorted(
-    path.stem for path in Path(__file__).parent.glob("[!_]*.py") if "def main(" in path.read_text()
-)
+MODULES = {module.name for module in pkgutil.iter_modules(benchmarks.__path__)}
+NAMES = sorted(MODULES - {"__main__", "timing"})
 
 try:
     chosen = [choose(name, NAMES, "benchmark") for name in sys.argv[1:]]

@@ -1,8 +1,16 @@
 """Measuring rates, and printing them side by side."""
 
+import os
 import statistics
+import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import neuroevo
+from neuroevo.engines.compute import torch_threads
+from neuroevo.runs.run import Run
 
 
 def rates(works: Mapping[str, Callable[[], float]], rounds: int = 5) -> dict[str, float]:
@@ -28,3 +36,23 @@ def print_ratios(title: str, unit: str, measured: Mapping[str, float]) -> None:
     for name, rate in measured.items():
         print(f"| {name} | {rate:,.{0 if rate >= 100 else 2}f} | {rate / baseline:,.2f}× |")
     print(flush=True)
+
+
+def scratch_run(experiment: Any, changes: Mapping[str, Any] | None = None, **options: Any) -> Run:
+    """Train quietly on one thread, in a folder that is then deleted."""
+    with tempfile.TemporaryDirectory() as out:
+        return neuroevo.evolve(
+            experiment, set=changes, out=out, threads=1, progress=False, **options
+        )
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Pin this thread, and each that it starts, to one core. Linux only."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        with torch_threads(1):
+            yield
+    finally:
+        os.sched_setaffinity(0, cores)

@@ -1,50 +1,65 @@
 """Crossing rows of parents, [N, length] each, into one child for each pair.
 
-Bit strings are packed into uint8, highest bit first.
+Bit strings are packed into uint8, highest bit first. With `inplace`, the children replace `first`.
+
+Each operator makes a mask of the bits that come from `first`. `torch.where` would be plainer, but
+on a CPU it takes a branch for each gene, and is several times slower.
 """
 
 import torch
 from torch import Generator, Tensor
 
+_INTEGERS_BY_SIZE = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+_COINS_OF_BYTE = -((torch.arange(256)[:, None] >> torch.arange(8)) & 1)
 
-def single_point(first: Tensor, second: Tensor, generator: Generator | None = None) -> Tensor:
+
+def single_point(
+    first: Tensor, second: Tensor, generator: Generator | None = None, *, inplace: bool = False
+) -> Tensor:
     """Genes from `first` up to a random cut, and from `second` after it."""
     genes = first.shape[1]
-    return torch.where(_positions(first) < _cuts(first, genes, generator), first, second)
+    # Each mask is a window on one row of ones and then zeros.
+    row = _as_integers(first).new_zeros(2 * genes)
+    row[:genes] = -1
+    masks = row.unfold(0, genes, 1).index_select(0, genes - _cuts(first, genes, generator))
+    return _mix(first, second, masks, inplace)
 
 
 def single_point_bits(
-    first: Tensor, second: Tensor, generator: Generator | None = None, *, bit_count: int
+    first: Tensor,
+    second: Tensor,
+    generator: Generator | None = None,
+    *,
+    bit_count: int,
+    inplace: bool = False,
 ) -> Tensor:
     """`single_point` for strings of `bit_count` bits. The cut may fall inside a byte."""
-    leading = (_cuts(first, bit_count, generator) - 8 * _positions(first)).clamp_(0, 8)
-    return _mix_bits(first, second, (0xFF00 >> leading).to(torch.uint8))
+    starts = torch.arange(0, 8 * first.shape[1], 8, dtype=torch.int32, device=first.device)
+    leading = (_cuts(first, bit_count, generator)[:, None] - starts).clamp_(0, 8)
+    return _mix(first, second, (0xFF00 >> leading).to(torch.uint8), inplace)
 
 
-def uniform(first: Tensor, second: Tensor, generator: Generator | None = None) -> Tensor:
+def uniform(
+    first: Tensor, second: Tensor, generator: Generator | None = None, *, inplace: bool = False
+) -> Tensor:
     """A fair coin picks the parent of each gene."""
     # One draw gives 64 coins: drawing them singly would cost more than all else in a generation.
-    places = torch.arange(8, dtype=torch.uint8, device=first.device)
-    coins = (_random_bytes(-(-first.numel() // 8), first, generator)[:, None] >> places) & 1
-    return torch.where(
-        coins.view(torch.bool).flatten()[: first.numel()].view(first.shape), first, second
-    )
+    tosses = _random_bytes(-(-first.numel() // 8), first, generator).int()
+    coins = _COINS_OF_BYTE.to(_as_integers(first)).index_select(0, tosses)
+    return _mix(first, second, coins.flatten()[: first.numel()].view(first.shape), inplace)
 
 
-def uniform_bits(first: Tensor, second: Tensor, generator: Generator | None = None) -> Tensor:
+def uniform_bits(
+    first: Tensor, second: Tensor, generator: Generator | None = None, *, inplace: bool = False
+) -> Tensor:
     """A fair coin picks the parent of each bit."""
-    return _mix_bits(
-        first, second, _random_bytes(first.numel(), first, generator).view(first.shape)
-    )
-
-
-def _positions(parents: Tensor) -> Tensor:
-    return torch.arange(parents.shape[1], dtype=torch.int32, device=parents.device)
+    coins = _random_bytes(first.numel(), first, generator).view(first.shape)
+    return _mix(first, second, coins, inplace)
 
 
 def _cuts(parents: Tensor, length: int, generator: Generator | None) -> Tensor:
-    """[N, 1], from 1 to `length` - 1, so that both parents give something where they can."""
-    shape, device = (len(parents), 1), parents.device
+    """[N], from 1 to `length` - 1, so that both parents give something where they can."""
+    shape, device = parents.shape[:1], parents.device
     return torch.randint(
         1, max(length, 2), shape, generator=generator, dtype=torch.int32, device=device
     )
@@ -55,5 +70,12 @@ def _random_bytes(count: int, like: Tensor, generator: Generator | None) -> Tens
     return words.random_(-(2**63), None, generator=generator).view(torch.uint8)[:count]
 
 
-def _mix_bits(first: Tensor, second: Tensor, from_first: Tensor) -> Tensor:
-    return second ^ ((first ^ second) & from_first)
+def _as_integers(genes: Tensor) -> Tensor:
+    return genes.view(_INTEGERS_BY_SIZE[genes.element_size()])
+
+
+def _mix(first: Tensor, second: Tensor, from_first: Tensor, inplace: bool) -> Tensor:
+    children = first if inplace else first.clone()
+    bits, other = _as_integers(children), _as_integers(second.to(first.dtype))
+    bits.bitwise_xor_(other).bitwise_and_(_as_integers(from_first)).bitwise_xor_(other)
+    return children

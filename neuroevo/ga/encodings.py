@@ -11,7 +11,10 @@ from neuroevo.ga import crossover, mutation
 
 @dataclass(frozen=True)
 class Encoding(ABC):
-    """Stored genomes are [N, anything]. Decoded ones are float32 [N, genes]."""
+    """Stored genomes are [N, anything]. Decoded ones are float32 [N, genes].
+
+    Mutation changes stored genomes in place, and crossover changes `first`.
+    """
 
     genes: int
 
@@ -19,7 +22,7 @@ class Encoding(ABC):
     def random(self, count: int, generator: Generator) -> Tensor: ...
 
     @abstractmethod
-    def mutate(self, stored: Tensor, generator: Generator, rate: float, sigma: float) -> Tensor: ...
+    def mutate(self, stored: Tensor, generator: Generator, rate: float, sigma: float) -> None: ...
 
     def encode(self, genomes: Tensor) -> Tensor:
         return genomes
@@ -27,11 +30,11 @@ class Encoding(ABC):
     def decode(self, stored: Tensor) -> Tensor:
         return stored
 
-    def single_point(self, first: Tensor, second: Tensor, generator: Generator) -> Tensor:
-        return crossover.single_point(first, second, generator)
+    def single_point(self, first: Tensor, second: Tensor, generator: Generator) -> None:
+        crossover.single_point(first, second, generator, inplace=True)
 
-    def uniform(self, first: Tensor, second: Tensor, generator: Generator) -> Tensor:
-        return crossover.uniform(first, second, generator)
+    def uniform(self, first: Tensor, second: Tensor, generator: Generator) -> None:
+        crossover.uniform(first, second, generator, inplace=True)
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,10 @@ class Real(Encoding):
             return genomes.uniform_(*self.bounds, generator=generator)
         return genomes.normal_(0, self.initial_sigma, generator=generator)
 
-    def mutate(self, stored: Tensor, generator: Generator, rate: float, sigma: float) -> Tensor:
-        return self.encode(mutation.gaussian(stored, generator, rate=rate, sigma=sigma))
+    def mutate(self, stored: Tensor, generator: Generator, rate: float, sigma: float) -> None:
+        mutation.gaussian(stored, generator, rate=rate, sigma=sigma, inplace=True)
+        if self.bounds:
+            stored.clamp_(*self.bounds)
 
     def encode(self, genomes: Tensor) -> Tensor:
         return genomes.clamp(*self.bounds) if self.bounds else genomes
@@ -66,8 +71,8 @@ class Choice(Encoding):
             self.choices, shape, generator=generator, device=generator.device
         ).float()
 
-    def mutate(self, stored: Tensor, generator: Generator, rate: float, sigma: float) -> Tensor:
-        return mutation.redraw(stored, generator, rate=rate, choices=self.choices)
+    def mutate(self, stored: Tensor, generator: Generator, rate: float, sigma: float) -> None:
+        mutation.redraw(stored, generator, rate=rate, choices=self.choices, inplace=True)
 
 
 @dataclass(frozen=True)
@@ -87,14 +92,14 @@ class Bits(Encoding):
             256, shape, generator=generator, dtype=torch.uint8, device=generator.device
         )
 
-    def mutate(self, stored: Tensor, generator: Generator, rate: float, sigma: float) -> Tensor:
-        return mutation.flip_bits(stored, generator, rate=rate, bit_count=self.bit_count)
+    def mutate(self, stored: Tensor, generator: Generator, rate: float, sigma: float) -> None:
+        mutation.flip_bits(stored, generator, rate=rate, bit_count=self.bit_count, inplace=True)
 
-    def single_point(self, first: Tensor, second: Tensor, generator: Generator) -> Tensor:
-        return crossover.single_point_bits(first, second, generator, bit_count=self.bit_count)
+    def single_point(self, first: Tensor, second: Tensor, generator: Generator) -> None:
+        crossover.single_point_bits(first, second, generator, bit_count=self.bit_count, inplace=True)
 
-    def uniform(self, first: Tensor, second: Tensor, generator: Generator) -> Tensor:
-        return crossover.uniform_bits(first, second, generator)
+    def uniform(self, first: Tensor, second: Tensor, generator: Generator) -> None:
+        crossover.uniform_bits(first, second, generator, inplace=True)
 
     def encode(self, genomes: Tensor) -> Tensor:
         """Each gene goes to its nearest level."""

@@ -114,17 +114,21 @@ class GA(Algorithm[GASettings]):
         if not len(founders):
             return self._encoding.random(size, generator)
         copies = founders[torch.arange(size - len(founders), device=self.device) % len(founders)]
-        return torch.cat([founders, self._mutate(copies, generator)])
+        self._mutate(copies, generator)
+        return torch.cat([founders, copies])
 
     def _breed(self, generator: Generator) -> Tensor:
         size, share = self.settings.population, self.settings.survivors
         places = min(max(selection.share_of(size, share), int(share > 0)), size - 1)
         ranking = selection.ranking(self._fitness)
         survivors = ranking[:places]
-        parents = self._select(ranking, size - len(survivors), generator)
-        first, second = (self._population.index_select(0, side) for side in parents)
-        children = self._mutate(self._cross(first, second, generator), generator)
-        return torch.cat([self._population.index_select(0, survivors), children])
+        first, second = self._select(ranking, size - len(survivors), generator)
+        # Each child starts as a copy of its first parent, already in its place.
+        population = self._population.index_select(0, torch.cat([survivors, first]))
+        children = population[len(survivors) :]
+        self._cross(children, second, generator)
+        self._mutate(children, generator)
+        return population
 
     def _select(self, ranking: Tensor, children: int, generator: Generator) -> Tensor:
         """Both parents of each child: [2, children]."""
@@ -146,18 +150,15 @@ class GA(Algorithm[GASettings]):
                 parents = torch.cat([ranking[0].expand(children), mates[turns]])
         return parents.view(2, children)
 
-    def _cross(self, first: Tensor, second: Tensor, generator: Generator) -> Tensor:
-        match self.settings.crossover:
-            case "single_point":
-                return self._encoding.single_point(first, second, generator)
-            case "uniform":
-                return self._encoding.uniform(first, second, generator)
-            case "none":
-                return first
+    def _cross(self, children: Tensor, mates: Tensor, generator: Generator) -> None:
+        """Cross each child with the present genome that `mates` gives the index of."""
+        operators = {"single_point": self._encoding.single_point, "uniform": self._encoding.uniform}
+        if cross := operators.get(self.settings.crossover):
+            cross(children, self._population.index_select(0, mates), generator)
 
-    def _mutate(self, stored: Tensor, generator: Generator) -> Tensor:
+    def _mutate(self, stored: Tensor, generator: Generator) -> None:
         rate, sigma = self.settings.mutation_rate, self.settings.mutation_sigma
-        return self._encoding.mutate(stored, generator, rate, sigma)
+        self._encoding.mutate(stored, generator, rate, sigma)
 
     def _tensors(self) -> dict[str, Tensor]:
         return {"population": self._population, "fitness": self._fitness}

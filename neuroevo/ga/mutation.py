@@ -1,4 +1,7 @@
-"""Mutating genomes [N, length] into a copy. Each gene or bit mutates with chance `rate`."""
+"""Mutating genomes [N, length]. Each gene or bit mutates with chance `rate`.
+
+The result is a copy, unless `inplace` is asked for, which needs contiguous genomes.
+"""
 
 import math
 
@@ -7,25 +10,42 @@ from torch import Generator, Tensor
 
 
 def gaussian(
-    genomes: Tensor, generator: Generator | None = None, *, rate: float, sigma: float
+    genomes: Tensor,
+    generator: Generator | None = None,
+    *,
+    rate: float,
+    sigma: float,
+    inplace: bool = False,
 ) -> Tensor:
     """Add normal noise of deviation `sigma`."""
+    mutants = _writable(genomes, inplace)
     sites = _sites(genomes.numel(), rate, generator, genomes.device)
     noise = torch.randn(len(sites), generator=generator, dtype=genomes.dtype, device=genomes.device)
-    return genomes.put(sites, noise.mul_(sigma), accumulate=True)
+    mutants.view(-1).scatter_add_(0, sites, noise.mul_(sigma))
+    return mutants
 
 
 def redraw(
-    genomes: Tensor, generator: Generator | None = None, *, rate: float, choices: int
+    genomes: Tensor,
+    generator: Generator | None = None,
+    *,
+    rate: float,
+    choices: int,
+    inplace: bool = False,
 ) -> Tensor:
     """Draw the gene anew from 0 to `choices` - 1. It may come out the same."""
     sites = _sites(genomes.numel(), rate, generator, genomes.device)
     drawn = torch.randint(choices, sites.shape, generator=generator, device=genomes.device)
-    return genomes.put(sites, drawn.to(genomes.dtype))
+    return _writable(genomes, inplace).put_(sites, drawn.to(genomes.dtype))
 
 
 def flip_bits(
-    genomes: Tensor, generator: Generator | None = None, *, rate: float, bit_count: int
+    genomes: Tensor,
+    generator: Generator | None = None,
+    *,
+    rate: float,
+    bit_count: int,
+    inplace: bool = False,
 ) -> Tensor:
     """Flip bits in packed strings of `bit_count` bits."""
     sites = _sites(len(genomes) * bit_count, rate, generator, genomes.device)
@@ -33,7 +53,11 @@ def flip_bits(
     flips = torch.zeros_like(genomes, memory_format=torch.contiguous_format)
     # The sites are distinct, so adding their bits sets them.
     flips.view(-1).index_add_(0, rows * genomes.shape[1] + (bits >> 3), (128 >> (bits & 7)).byte())
-    return genomes ^ flips
+    return _writable(genomes, inplace).bitwise_xor_(flips)
+
+
+def _writable(genomes: Tensor, inplace: bool) -> Tensor:
+    return genomes if inplace else genomes.clone(memory_format=torch.contiguous_format)
 
 
 def _sites(total: int, rate: float, generator: Generator | None, device: torch.device) -> Tensor:
@@ -43,11 +67,14 @@ def _sites(total: int, rate: float, generator: Generator | None, device: torch.d
     """
     if rate in (0, 1):
         return torch.arange(int(total * rate), device=device)
-    expected = total * rate
-    batch = math.ceil(expected + 4 * math.sqrt(expected)) + 1
-    gaps = torch.empty(0, dtype=torch.float64, device=device)
-    while gaps.sum() <= total:
+    batch = math.ceil(total * rate + 4 * math.sqrt(total * rate)) + 1
+
+    def sites_after(last: int) -> Tensor:
         draws = torch.rand(batch, generator=generator, dtype=torch.float64, device=device)
-        gaps = torch.cat([gaps, draws.log_().div_(math.log1p(-rate)).ceil_().clamp_(max=total + 1)])
-    sites = gaps.long().cumsum(0).sub_(1)
+        gaps = draws.log_().div_(math.log1p(-rate)).ceil_().clamp_(max=total + 1)
+        return gaps.long().cumsum_(0).add_(last)
+
+    sites = sites_after(-1)
+    while (last := int(sites[-1])) < total:
+        sites = torch.cat([sites, sites_after(last)])
     return sites[: torch.searchsorted(sites, total)]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from neuroevo_envs.settings import read_toml
 
-DEFAULT_EXPERIMENT = "snake-classic"
+DEFAULT_EXPERIMENT = "snake"
 
 _ROOT = Path(__file__).parents[2]
 # A wheel keeps the two folders under one name of ours. A checkout has them at its top.

@@ -21,7 +21,7 @@ from neuroevo.runs.files import write_whole
 from neuroevo_envs.errors import InputError
 
 FORMAT = 1
-SUFFIX = ".safetensors"
+MAX_BYTES = 2**33
 _HEADER_KEY = "neuroevo"
 
 
@@ -92,6 +92,8 @@ def under(prefix: str, snapshot: Snapshot) -> Snapshot:
 
 
 def _read_verified(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise InputError(f"{path} has {size:,} bytes, past the limit of {MAX_BYTES:,}")
     try:
         with safe_open(path, "pt") as file:
             header = _parse_header(path, file.metadata() or {})

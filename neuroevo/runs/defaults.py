@@ -4,11 +4,34 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Discrete
 
 from neuroevo.engines import Task
 from neuroevo.policies.inputs import leaves
 from neuroevo.runs import tables
+
+_FOR_TABLES = {
+    # One-hot inputs into a single layer are a table, which can already express any policy. Only a
+    # large step changes a choice in it, and luck is great in such envs.
+    "max_env_steps": 3_000_000,
+    "policy": {"hidden": []},
+    "algorithm": {"population": 64, "sigma": 1.0, "learning_rate": 0.1, "weight_decay": 0.05},
+    "validation": {"every": 25, "episodes": 200},
+}
+_FOR_CHOICES = {
+    "max_env_steps": 800_000,
+    "policy": {"hidden": [16], "activation": "tanh"},
+    "algorithm": {"population": 64, "sigma": 0.3, "learning_rate": 0.1, "weight_decay": 0.01},
+    "validation": {"every": 10, "episodes": 32},
+}
+_FOR_CONTROL = {
+    # Small steps and weights keep continuous actions off their bounds, where all genomes tie.
+    "max_env_steps": 2_400_000,
+    "policy": {"hidden": [32], "activation": "relu"},
+    "algorithm": {"population": 32, "sigma": 0.1, "learning_rate": 0.03, "weight_decay": 0.05},
+    "validation": {"every": 20, "episodes": 32},
+}
+_COMPILED_GAME_STEPS = 200_000_000
 
 
 def experiment_for(env_id: str, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -17,26 +40,17 @@ def experiment_for(env_id: str, changes: Mapping[str, Any]) -> dict[str, Any]:
     task = Task.from_table(env)
     boxes = [leaf for leaf in leaves(task.observation_space) if isinstance(leaf, Box)]
     is_well_scaled = all(np.abs([box.low, box.high], dtype=float).max() <= 1 for box in boxes)
-    # One-hot inputs into a single layer are a table, which can already express any policy.
-    is_tabular = task.observation_space.shape == () and not boxes
-    return {
+    if isinstance(task.action_space, Box):
+        recipe = _FOR_CONTROL
+    else:
+        recipe = _FOR_TABLES if isinstance(task.observation_space, Discrete) else _FOR_CHOICES
+    shared = {
         "description": f"Default settings for {task.id}.",
-        "generations": 1000,
-        "max_env_steps": 200_000_000 if task.game else 2_000_000,
+        "generations": 10_000,
         "env": env,
-        "policy": {
-            "kind": "mlp",
-            "hidden": [] if is_tabular else [16],
-            "activation": "tanh",
-            "normalise": not is_well_scaled,
-        },
-        "algorithm": {
-            "kind": "es",
-            "population": 64,
-            "sigma": 0.3,
-            "learning_rate": 0.1,
-            "weight_decay": 0.01,
-        },
-        "fitness": {"episodes": 4 if is_tabular else 1},
-        "validation": {"every": 10, "episodes": 200 if is_tabular else 32, "fresh_episodes": 100},
+        "policy": {"kind": "mlp", "normalise": not is_well_scaled},
+        "algorithm": {"kind": "es"},
+        "validation": {"fresh_episodes": 100},
     }
+    budget = {"max_env_steps": _COMPILED_GAME_STEPS} if task.game else {}
+    return tables.merged(tables.merged(shared, recipe), budget)

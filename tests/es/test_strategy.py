@@ -51,6 +51,16 @@ def test_the_mean_follows_torchs_adam_on_the_rank_gradient():
     torch.testing.assert_close(es.mean, twin.detach())
 
 
+def test_without_shaping_one_large_loss_outweighs_many_small_gains():
+    def direction(shaping):
+        es = ES(1, population=200, sigma=1, initial_sigma=0, shaping=shaping)
+        genes = es.ask()[:, 0]
+        es.tell(genes - 1000 * (genes > 2))
+        return es.mean.sign().item()
+
+    assert (direction("ranks"), direction("none")) == (1, -1)
+
+
 def test_schedules_halve_down_to_their_floors():
     sigma = {"sigma": 0.8, "sigma_half_life": 1, "sigma_min": 0.15}
     es = ES(

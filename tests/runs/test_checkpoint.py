@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 
 import pytest
@@ -31,6 +32,7 @@ def with_header(path, **changes):
         (lambda path: save_file({}, path, {"neuroevo": "[1"}), "header cannot be read"),
         (lambda path: with_header(path, format=2), "from a newer neuroevo"),
         (lambda path: with_header(path, generation=1), "checksum"),
+        (lambda path: path.touch() or os.truncate(path, 2**33 + 1), "past the limit"),
     ],
 )
 def test_a_damaged_foreign_or_newer_file_is_refused(write, cause, tmp_path):

@@ -1,0 +1,49 @@
+"""Jumanji's snake, with inputs and networks like ours."""
+
+from itertools import pairwise
+
+import jax
+import jax.numpy as jnp
+from jumanji.environments import Snake
+
+SIDE = 10
+ENV = Snake(SIDE, SIDE, time_limit=100_000)
+
+
+def _ahead(state) -> jax.Array:
+    return jnp.stack(state.head_position) + ENV.MOVES
+
+
+def _fruit_distances(state) -> jax.Array:
+    return jnp.abs(_ahead(state) - jnp.stack(state.fruit_position)).sum(1) / (2 * SIDE)
+
+
+def nine_inputs(state) -> jax.Array:
+    """Our `space`, with Jumanji's ready-made action mask in place of the flood fills."""
+    return jnp.hstack([_fruit_distances(state), state.action_mask, state.length / SIDE**2])
+
+
+def adjacent(state) -> jax.Array:
+    cells = _ahead(state)
+    wall = ((cells < 0) | (cells >= SIDE)).any(1)
+    body = state.body[cells[:, 0], cells[:, 1]] & ~wall
+    return jnp.hstack([_fruit_distances(state), wall, body, state.length / SIDE**2])
+
+
+def gene_count(inputs: int) -> int:
+    return sum((a + 1) * b for a, b in pairwise((inputs, 10, 10, 4)))
+
+
+def layers_of(genome: jax.Array, inputs: int) -> list[tuple[jax.Array, jax.Array]]:
+    layers = []
+    for before, after in pairwise((inputs, 10, 10, 4)):
+        weights, biases, genome = jnp.split(genome, [before * after, (before + 1) * after])
+        layers.append((weights.reshape(after, before), biases))
+    return layers
+
+
+def act(layers: list[tuple[jax.Array, jax.Array]], values: jax.Array) -> jax.Array:
+    for weights, biases in layers[:-1]:
+        values = jax.nn.relu(weights @ values + biases)
+    weights, biases = layers[-1]
+    return jnp.argmax(weights @ values + biases)

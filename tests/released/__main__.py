@@ -1,0 +1,30 @@
+import json
+from pathlib import Path
+
+import neuroevo
+from neuroevo.runs import checkpoint, layout
+from tests import quick
+
+BUNDLED = ("snake-classic", "snake", "walker", "arena", "arena-tuned", "organisms", "meadow")
+SMALL = {"algorithm.population": 4, "validation": {"episodes": 2, "fresh_episodes": 3}}
+KINDS = {name: {"experiment": name, "set": quick.changes(name)} for name in BUNDLED} | {
+    "normalised": {"env": "Pendulum-v1", "set": SMALL},
+    "module": {
+        "env": "CartPole-v1",
+        "set": SMALL
+        | {
+            "policy.kind": "module",
+            "policy.module": "torch.nn:Linear",
+            "policy.arguments": {"in_features": 4, "out_features": 2},
+        },
+    },
+}
+
+for name, options in KINDS.items():
+    out = Path(__file__).with_name(f"format-{checkpoint.FORMAT}") / name
+    if not out.exists():
+        run = neuroevo.evolve(**options, generations=2, out=out, threads=1, progress=False)
+        stored = {"verdict": run.best.verdict(), "env_steps": run.env_steps}
+        out.with_suffix(".json").write_text(json.dumps(stored, indent=2) + "\n")
+        for path in (*out.glob("events.*"), out / layout.LOCK):  # nothing reads these back
+            path.unlink(missing_ok=True)

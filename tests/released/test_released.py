@@ -1,0 +1,48 @@
+import json
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import torch
+
+import neuroevo
+from neuroevo.engines import Compute
+from neuroevo.runs import checkpoint, layout
+from neuroevo.runs.experiment import EVOLUTIONS
+from tests.runs.outcomes import rows
+
+HERE = Path(__file__).parent
+RUNS = sorted(path.parent for path in HERE.glob(f"format-*/*/{layout.LAST}"))
+each_run = pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.parent.name}/{run.name}")
+
+
+def test_the_present_format_has_a_run_of_each_kind_of_evolution():
+    present = HERE.glob(f"format-{checkpoint.FORMAT}/*/{layout.CONFIG}")
+    assert {neuroevo.load_experiment(path).evolution for path in present} == EVOLUTIONS.keys()
+
+
+@each_run
+def test_its_checkpoints_open_and_its_best_plays_as_it_did(run):
+    opened = {path.name: neuroevo.load(path, trust=True) for path in run.rglob("*.safetensors")}
+    stored = json.loads(run.with_suffix(".json").read_text())
+    assert opened[layout.BEST].verdict() == stored["verdict"]
+
+
+@each_run
+def test_its_state_is_restored_whole(run):
+    last = checkpoint.Checkpoint.read(run / layout.LAST, trust=True)
+    with closing(last.experiment.begin(Compute(threads=1))) as evolution:
+        evolution.restore(last.state)
+        state = evolution.state()
+    for name, value in last.state.items():
+        assert torch.equal(state[name], value) if torch.is_tensor(value) else state[name] == value
+
+
+@each_run
+def test_it_resumes(run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run")
+    resumed = neuroevo.resume(copy, generations=4, trust=True, threads=1)
+    assert resumed.generations == 4
+    assert resumed.env_steps > json.loads(run.with_suffix(".json").read_text())["env_steps"]
+    assert rows(copy)[: len(rows(run))] == rows(run)

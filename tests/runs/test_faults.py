@@ -1,0 +1,39 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.runs.outcomes import contents
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_fifty_kills_and_twenty_ctrl_cs_at_random_moments_change_no_result(python):
+    env = {"PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"}
+    outcomes = python("-m", "tests.runs.kills", 50, 20, env=env).json
+    assert len(outcomes) == 70
+    assert [each for each in outcomes if not (each["was_stopped"] and each["is_same"])] == []
+
+
+def test_a_read_only_run_is_refused_and_can_still_be_scored(evolve):
+    as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    if as_user and not shutil.which("setpriv"):
+        pytest.skip("root ignores permissions, and there is no setpriv to change that")
+    run = evolve()
+    before = contents(run.path)
+    for path in (*run.path.rglob("*"), run.path):
+        path.chmod(0o555)
+    script = """if True:
+        import sys, neuroevo, neuroevo.__main__
+        print(neuroevo.load(sys.argv[3]).evaluate(2).episodes)
+        neuroevo.__main__.main()
+    """
+    line = [sys.executable, "-c", script, "train", "--resume", run.path, "--generations", "9"]
+    done = subprocess.run([*as_user, *line], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (2, "2\n")
+    assert done.stderr.startswith(f"error: {run.path}")
+    assert done.stderr.endswith("Permission denied\n")
+    assert contents(run.path) == before
