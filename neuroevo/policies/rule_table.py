@@ -24,6 +24,7 @@ PRIORITY_PER_GENE = 32
 """A power of two, so that whole priorities are exact as genes."""
 
 _HASH_PRIME, _HASH_ROOT = 1021, 10
+_ROUNDER = 1.5 * 2**52  # a float64 this large has no fraction. numba-cuda lacks np.rint
 
 
 class RuleTableSettings(PolicySettings):
@@ -77,8 +78,8 @@ class RuleTable(Policy):
         def decide(weights: Floats, observation: Floats, scratch: Floats) -> int:
             highest, lot = 1.0, 0
             for rule in range(1, rules):
-                priority = min(np.rint(weights[rule * width] * PRIORITY_PER_GENE), MAX_PRIORITY)
-                scratch[rule] = priority * observation[rule]
+                priority = (weights[rule * width] * PRIORITY_PER_GENE + _ROUNDER) - _ROUNDER
+                scratch[rule] = min(priority, MAX_PRIORITY) * observation[rule]
                 highest = max(highest, scratch[rule])
                 lot += salts[rule] * (observation[rule] != 0)
             tied = 0
