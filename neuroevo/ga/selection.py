@@ -19,7 +19,8 @@ def roulette(fitness: Tensor, count: int, generator: Generator | None = None) ->
     If any fitness is negative, all are first raised so that the lowest is zero. If all are then
     zero, the draw is uniform. Infinite fitness takes the whole wheel; minus infinity gets none.
     """
-    edges = _wheel(nan_last(fitness.double())).cumsum(0)
+    # A GPU's running sum of floats rounds differently from run to run, and ranks must agree.
+    edges = _wheel(nan_last(fitness.double())).cpu().cumsum(0).to(fitness.device)
     spins = torch.rand(count, generator=generator, dtype=edges.dtype, device=edges.device)
     return torch.searchsorted(edges / edges[-1], spins, right=True)
 
