@@ -1,14 +1,22 @@
 """Engines play genomes as a policy in an env: genomes and seeds in, episode results out."""
 
+import textwrap
+import warnings
+from importlib.util import find_spec
+
 from neuroevo.engines.batched import TorchEngine
 from neuroevo.engines.compute import Compute
 from neuroevo.engines.engine import Engine, Episodes
+from neuroevo.engines.errors import GpuObstacleError, ObstacleError
 from neuroevo.engines.fused import FusedEngine
 from neuroevo.engines.task import Task
+from neuroevo.imports import describe
 from neuroevo.policies import Policy
 from neuroevo_envs.errors import InputError
 
 __all__ = ["Compute", "Engine", "Episodes", "FusedEngine", "Task", "TorchEngine", "make_engine"]
+
+_MAX_CAUSE_LENGTH = 240
 
 
 def make_engine(task: Task, policy: Policy, compute: Compute | None = None) -> Engine:
@@ -16,9 +24,33 @@ def make_engine(task: Task, policy: Policy, compute: Compute | None = None) -> E
     compute = compute or Compute()
     if compute.engine == "torch":
         return TorchEngine(task, policy, compute)
-    obstacle = FusedEngine.obstacle(task, policy, compute)
-    if obstacle is None:
-        return FusedEngine(task, policy, compute)
-    if compute.engine == "fused":
-        raise InputError(f"the fused engine {obstacle}: use --engine torch or auto")
+    try:
+        return make_fused_engine(task, policy, compute)
+    except ObstacleError as error:
+        if compute.engine == "fused":
+            raise InputError(f"{error}: use --engine torch or auto") from error
+        if isinstance(error, GpuObstacleError):
+            warnings.warn(f"{error}. Using the torch engine", stacklevel=1)
     return TorchEngine(task, policy, compute)
+
+
+def make_fused_engine(task: Task, policy: Policy, compute: Compute) -> Engine:
+    """The fused engine of `compute.device`, or an `ObstacleError` that says why there is none."""
+    if obstacle := FusedEngine.obstacle(task, policy, Compute()):
+        raise ObstacleError(f"the fused engine {obstacle}")
+    if compute.device == "cpu":
+        return FusedEngine(task, policy, compute)
+    if find_spec("numba_cuda") is None:
+        raise GpuObstacleError(
+            "the fused engine needs the cuda extra on a GPU (pip install '.[cuda]' in a clone)"
+        )
+    try:
+        from neuroevo.engines.fused_cuda import CudaEngine
+
+        return CudaEngine(task, policy, compute)
+    except InputError:
+        raise
+    except Exception as error:
+        # A broken install, an old driver and rules that CUDA cannot compile share no error class.
+        cause = textwrap.shorten(describe(error), _MAX_CAUSE_LENGTH)
+        raise GpuObstacleError(f"the fused engine could not start on the GPU ({cause})") from error

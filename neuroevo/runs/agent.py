@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.engines.engine import check_episode_count
+from neuroevo.engines.errors import explaining_gpu_memory
 from neuroevo.policies import Policy
 from neuroevo.policies.inputs import pack
 from neuroevo.runs.evaluation import Evaluation
@@ -71,6 +72,7 @@ class Agent:
         scores, self._memory = self._think(observation)
         return as_action(self.task, self.policy.actions.for_env(scores)[0])
 
+    @explaining_gpu_memory()
     def evaluate(self, episodes: int = 1000, seed: int = 0) -> Evaluation:
         """Play the seeds from `seed` to `seed + episodes - 1`."""
         check_user_seeds(seed, episodes)

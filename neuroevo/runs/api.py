@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from neuroevo.engines import Compute, ranks
+from neuroevo.engines.errors import explaining_gpu_memory
 from neuroevo.imports import name_of
 from neuroevo.runs import bundled, layout, tables, team
 from neuroevo.runs.checkpoint import Checkpoint
@@ -142,7 +143,7 @@ def _runner(experiment: Experiment, options: Options) -> Iterator[Runner]:
     if ranks.count() > 1 and not experiment.is_shared_by_ranks:
         raise InputError("this experiment runs in one process: start it without torchrun")
     compute = _compute(options, experiment.engine)
-    with closing(Progress()) as bar:
+    with explaining_gpu_memory(), closing(Progress()) as bar:
         callbacks = (bar if options.get("progress", True) else None, options.get("callback"))
         chosen = tuple(each for each in callbacks if each)
         yield Runner(compute, options.get("max_seconds"), chosen, options.get("fitness"))

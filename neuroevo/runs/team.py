@@ -11,6 +11,7 @@ from pathlib import Path
 
 from neuroevo.engines import Compute, ranks
 from neuroevo.engines.compute import torch_threads
+from neuroevo.engines.errors import explaining_gpu_memory
 from neuroevo.runs.checkpoint import Checkpoint
 from neuroevo.runs.evolution import FitnessFunction
 from neuroevo.runs.run import Run
@@ -33,6 +34,7 @@ def end(last: Checkpoint) -> None:
         ranks.broadcast_bytes(last.to_bytes())
 
 
+@explaining_gpu_memory()
 def follow(compute: Compute, fitness: FitnessFunction | None) -> Run:
     """The other side of `begin`, `announce` and `end`."""
     path, last = Path(os.fsdecode(ranks.broadcast_bytes())), _receive_checkpoint()
