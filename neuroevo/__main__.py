@@ -6,8 +6,18 @@ from importlib import import_module
 from neuroevo import cli
 from neuroevo_envs.errors import suggest
 
-COMMANDS = ("train", "evaluate", "render", "play", "plot", "sweep", "export", "builder")
-"""Each is a module here, with a class of the same name."""
+COMMANDS = (
+    "train",
+    "evaluate",
+    "render",
+    "play",
+    "plot",
+    "sweep",
+    "export",
+    "builder",
+    "check-gpu",
+)
+"""Each is a module here with a class of the same name: `check-gpu` is `check_gpu.CheckGpu`."""
 
 
 def main() -> None:
@@ -24,7 +34,8 @@ def main() -> None:
 
 
 def _command(name: str) -> type[cli.Command]:
-    command: type[cli.Command] = getattr(import_module(f"neuroevo.{name}"), name.capitalize())
+    module = import_module(f"neuroevo.{name.replace('-', '_')}")
+    command: type[cli.Command] = getattr(module, name.title().replace("-", ""))
     return command
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import sys
@@ -81,9 +82,8 @@ class Reporting:
 def main(command: type[Command], arguments: Sequence[str] | None = None) -> None:
     """Run a command. A mistake exits with 2, and Ctrl-C or SIGTERM with 128 plus the signal."""
     config = (tyro.conf.FlagCreatePairsOff,)
-    parsed = tyro.cli(
-        command, args=arguments, prog=f"neuroevo {command.__name__.lower()}", config=config
-    )
+    name = re.sub(r"\B(?=[A-Z])", "-", command.__name__).lower()
+    parsed = tyro.cli(command, args=arguments, prog=f"neuroevo {name}", config=config)
     previous = signal.signal(signal.SIGTERM, _interrupt)
     try:
         with warnings.catch_warnings():
