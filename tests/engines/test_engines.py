@@ -6,9 +6,9 @@ import pytest
 import torch
 
 import neuroevo
-from neuroevo.engines import Compute, Task, drivers, make_engine
-from neuroevo.policies import MLP
+from neuroevo.engines import Compute, drivers, make_engine
 from neuroevo.runs import bundled
+from tests.engines.endless import dithering_snake
 from tests.reference import mlp as reference
 from tests.reference.snake import Snake
 
@@ -109,11 +109,7 @@ def test_the_torch_engine_plays_in_parts_when_memory_is_short(classic, shape, mo
 
 
 def test_ctrl_c_stops_a_kernel_in_mid_episode():
-    task = Task("neuroevo/Snake-v0", starve_after=10**9)
-    policy = MLP(task.observation_space, task.action_space, hidden=[])
-    dither = torch.zeros(1, policy.genes)
-    dither[0, 1 * 9 + 1], dither[0, 3 * 9 + 3] = -1, -1  # right or left, towards the fruit's column
-    dither[0, [36, 38]] = -9
+    task, policy, dither = dithering_snake()
     with make_engine(task, policy, Compute(engine="fused", threads=2)) as engine:
         threading.Timer(0.2, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):

@@ -1,0 +1,39 @@
+"""Snake, the walker, each compiled policy, and each way that the CUDA engine holds weights."""
+
+import torch
+
+import neuroevo
+from neuroevo.engines import Task
+from neuroevo.policies import POLICIES
+from neuroevo.runs.agent import Agent
+
+_BITS = {"id": "neuroevo/GridWalker-v0", "observation": "bits"}
+_MOVES = {"id": "neuroevo/Snake-v0", "observation": "moves", "starve_after": 30}
+_UNTRAINED = {
+    "snake-moves": (_MOVES, {"kind": "move_rater"}),
+    "walker-large-mlp": (_BITS, {"kind": "mlp", "hidden": [48, 48]}),
+    "walker-rules": (_BITS, {"kind": "rule_table"}),
+}
+NAMES = ("snake-classic", "walker", *_UNTRAINED)
+
+
+def agent(name):
+    if name not in _UNTRAINED:
+        return neuroevo.load(name, set={"env.rows": 6, "env.cols": 7})
+    env, settings = _UNTRAINED[name]
+    task = Task(**env)
+    policy = POLICIES[settings["kind"]](**settings).build(task.observation_space, task.action_space)
+    genome = torch.randn(policy.genes, generator=torch.Generator().manual_seed(0))
+    return Agent(task, policy, genome)
+
+
+def mutants(agent, count):
+    """The agent, then genomes that differ from it more and more, so that games differ in length."""
+    generator = torch.Generator().manual_seed(1)
+    shuffled = agent.genome[
+        torch.randint(len(agent.genome), (count, len(agent.genome)), generator=generator)
+    ]
+    changed = (
+        torch.rand(shuffled.shape, generator=generator) < torch.linspace(0, 1, count)[:, None] ** 4
+    )
+    return shuffled.where(changed, agent.genome)

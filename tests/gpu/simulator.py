@@ -1,0 +1,58 @@
+"""A pytest plugin that stands numba's CUDA simulator and a pretend torch device in for a GPU.
+
+The simulator runs the kernel's own source as Python, with a thread for each lane. The rules and
+policies use SIMD lanes, which Python lacks, so there the kernel calls their CPU machine code.
+"""
+
+import os
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from tests.gpu.pretence import pretend_gpu
+
+
+def pytest_configure(config):
+    os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
+    sys.setswitchinterval(1e-5)  # the simulator's main thread spins while it waits for the lanes
+    from numba import cuda
+    from numba.core.caching import NullCache
+
+    cuda.as_cuda_array, cuda.external_stream = _as_array, lambda handle: handle
+    cuda.jit = lambda function, lto, jit=cuda.jit: jit(function)  # the simulator lacks the option
+    sys.modules["numba.cuda.dispatcher"].CUDACache = type(
+        "NoCache", (NullCache,), {"__init__": lambda *_: None}
+    )
+
+    from neuroevo.engines import cuda_kernel, fused_cuda
+    from neuroevo_envs.compiled import kernel
+
+    def fuse(rules, decide, layout, fuse=cuda_kernel._fuse):
+        compiled = kernel(decide)
+        return fuse(
+            map(kernel, rules), lambda weights, *rest: compiled(_unwrapped(weights), *rest), layout
+        )
+
+    cuda_kernel._fuse = fuse
+    # Two blocks of three lanes, so that even a few episodes make a queue.
+    fused_cuda._WARP, fused_cuda._MIN_BLOCKS, fused_cuda._BLOCKS_PER_MULTIPROCESSOR = 3, 2, 2
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtestloop():
+    with pretend_gpu():
+        return (yield)
+
+
+def _unwrapped(array):
+    return array if isinstance(array, np.ndarray) else array._item._ary
+
+
+def _as_array(tensor, sync):
+    assert tensor.device.type == "cuda"
+    assert tensor.is_contiguous()  # any other layout would compile the kernel again
+    assert tensor.numel()
+    with torch._C.DisableTorchFunction():
+        return tensor.numpy()
