@@ -32,7 +32,9 @@ def train(launcher: list[str], *arguments: str) -> tuple[dict[str, float], str]:
 
 
 def compare_sizes() -> None:
-    print("| `snake-classic`, from its champion | seconds | ratio | peak MB |\n|---|---:|---:|---:|")
+    print(
+        "| `snake-classic`, from its champion | seconds | ratio | peak MB |\n|---|---:|---:|---:|"
+    )
     baseline = None
     for key in (None, "algorithm.population", "fitness.episodes", "generations"):
         settings = BASE | ({key: 10 * BASE[key]} if key else {})
@@ -42,7 +44,9 @@ def compare_sizes() -> None:
         seconds, baseline = result["seconds"], baseline or result["seconds"]
         name = f"10 × {key}" if key else "2,000 genomes, 1 episode, 100 generations"
         megabytes = int(log.split()[-1]) / 1024
-        print(f"| {name} | {seconds:.1f} | {seconds / baseline:.1f}× | {megabytes:.0f} |", flush=True)
+        print(
+            f"| {name} | {seconds:.1f} | {seconds / baseline:.1f}× | {megabytes:.0f} |", flush=True
+        )
     print()
 
 

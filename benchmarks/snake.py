@@ -47,7 +47,9 @@ def compare_engines(activation: str) -> None:
         ):
             compute = Compute(engine=name, threads=threads)
             engine = engines.enter_context(make_engine(agent.task, agent.policy, compute))
-            works[f"{name} engine, threads = {threads}"] = functools.partial(steps, engine, episodes)
+            works[f"{name} engine, threads = {threads}"] = functools.partial(
+                steps, engine, episodes
+            )
         print_ratios(f"9-10-10-4, {activation}", "steps/s", rates(works, rounds=9))
 
 
@@ -56,7 +58,10 @@ def time_a_command() -> None:
         start = time.perf_counter()
         line = [sys.executable, "-m", "neuroevo.train", "snake-classic", "--out", out]
         subprocess.run(line, check=True, capture_output=True)
-        seconds, training = time.perf_counter() - start, neuroevo.resume(out, progress=False).seconds
+        seconds, training = (
+            time.perf_counter() - start,
+            neuroevo.resume(out, progress=False).seconds,
+        )
     megabytes = getrusage(RUSAGE_CHILDREN).ru_maxrss / 1024
     print(
         f"`train snake-classic` on all cores: {seconds:.1f} s, of which training is "

@@ -9,18 +9,18 @@ from cmaes import CMA
 
 from neuroevo import Agent
 from neuroevo.engines import Task, make_engine
-from neuroevo.policies import MLP
+from neuroevo.policies import MoveRater
 from neuroevo.seeds import training_seeds
 
 
-def main(generations: int = 150) -> Agent:
-    task = Task("neuroevo/Snake-v0", observation="adjacent")
-    policy = MLP(task.observation_space, task.action_space, hidden=[])
-    optimiser = CMA(mean=np.zeros(policy.genes), sigma=1.0, population_size=64, seed=0)
+def main(generations: int = 100) -> Agent:
+    task = Task("neuroevo/Snake-v0", observation="moves", rows=6, cols=6)
+    policy = MoveRater(task.observation_space, task.action_space)
+    optimiser = CMA(mean=np.zeros(policy.genes), sigma=1.0, population_size=32, seed=0)
     with make_engine(task, policy) as engine:
         for generation in range(generations):
             genomes = np.array([optimiser.ask() for _ in range(optimiser.population_size)])
-            episodes = engine.play(genomes, training_seeds(0, generation, (16,)))
+            episodes = engine.play(genomes, training_seeds(0, generation, (8,)))
             losses = -episodes["score"].mean(1)  # CMA minimises
             optimiser.tell(list(zip(genomes, losses.tolist(), strict=True)))
     return Agent(task, policy, torch.tensor(optimiser.mean, dtype=torch.float32))

@@ -10,15 +10,15 @@ from ribs.emitters import GaussianEmitter
 from ribs.schedulers import Scheduler
 
 from neuroevo.engines import Task, make_engine
-from neuroevo.policies import MLP
+from neuroevo.policies import MoveRater
 from neuroevo.seeds import training_seeds
 
 
-def main(generations: int = 500) -> GridArchive:
-    task = Task("neuroevo/Snake-v0", observation="adjacent")
-    policy = MLP(task.observation_space, task.action_space, hidden=[])
-    archive = GridArchive(solution_dim=policy.genes, dims=[10, 8], ranges=[(0, 50), (0, 1)], seed=0)
-    emitter = GaussianEmitter(archive, sigma=0.3, x0=np.zeros(policy.genes), batch_size=256, seed=0)
+def main(generations: int = 200) -> GridArchive:
+    task = Task("neuroevo/Snake-v0", observation="moves", rows=6, cols=6)
+    policy = MoveRater(task.observation_space, task.action_space)
+    archive = GridArchive(solution_dim=policy.genes, dims=[10, 8], ranges=[(0, 20), (0, 1)], seed=0)
+    emitter = GaussianEmitter(archive, sigma=0.2, x0=np.zeros(policy.genes), batch_size=64, seed=0)
     scheduler = Scheduler(archive, [emitter])
     with make_engine(task, policy) as engine:
         for _ in range(generations):

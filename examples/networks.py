@@ -63,11 +63,12 @@ gym.register("Recall-v0", Recall)
 
 
 def evolve_cnn(generations: int = 100, **options) -> neuroevo.Run:
+    board = {"rows": 6, "cols": 6, "starve_after": 15}
     experiment = {
-        "env": {"id": "neuroevo/Snake-v0", "observation": "grid", "rows": 6, "cols": 6},
+        "env": {"id": "neuroevo/Snake-v0", "observation": "grid", **board},
         "policy": {"kind": "module", "module": GridNet, "arguments": {"channels": 4}},
-        "algorithm": {"kind": "es", "population": 64, "sigma": 0.2},
-        "fitness": {"episodes": 2},
+        "algorithm": {"kind": "es", "population": 64, "sigma": 0.3, "learning_rate": 0.15},
+        "fitness": {"episodes": 3},
     }
     return neuroevo.evolve(experiment, generations=generations, **options)
 

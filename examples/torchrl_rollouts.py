@@ -18,7 +18,8 @@ def collect(frames: int = 5000) -> TensorDictBase:
     policy = TensorDictModule(
         lambda seen: agent.module(seen).argmax(-1), ["observation"], ["action"]
     )
-    collector = Collector(env, policy, frames_per_batch=frames, total_frames=frames)
+    sizes = {"frames_per_batch": frames, "total_frames": frames}
+    collector = Collector(env, policy, **sizes, auto_register_policy_transforms=False)
     (batch,) = collector
     collector.shutdown()
     return batch

@@ -9,7 +9,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests import quick
-from tests.screen import Screen
 
 settings.register_profile(
     "seeded",
@@ -24,6 +23,8 @@ settings.load_profile("seeded")
 for variable in ("DISPLAY", "WAYLAND_DISPLAY"):
     os.environ.pop(variable, None)
 os.environ["SDL_VIDEODRIVER"] = "dummy"
+# Tests run side by side, where torch's spare threads would spin on cores that others need.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @dataclass
@@ -97,6 +98,8 @@ def python(spawn):
 @pytest.fixture
 def screen():
     """A real X server of the test's own. Give `screen.env` to `spawn`."""
+    from tests.screen import Screen  # it loads NumPy, which must first see the thread count
+
     if not (shutil.which("Xvfb") and shutil.which("xdotool")):
         pytest.skip("needs Xvfb and xdotool")
     with Screen() as opened:

@@ -42,7 +42,11 @@ def evotorch(fitness: torch.Tensor) -> Generation:
     def generation() -> None:
         nonlocal population
         children = one_point_cross_over(
-            population, fitness, tournament_size=TOURNAMENT, num_children=half, objective_sense="max"
+            population,
+            fitness,
+            tournament_size=TOURNAMENT,
+            num_children=half,
+            objective_sense="max",
         )
         survivors, _ = take_best(population, fitness, half, objective_sense="max")
         population = torch.cat([survivors, mutated(children)])

@@ -37,7 +37,9 @@ def play(genome: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
 
 class Theirs:
     def __init__(self) -> None:
-        self.ga = SimpleGA(POPULATION, jnp.zeros(gene_count(INPUTS)), optax.constant_schedule(SIGMA))
+        self.ga = SimpleGA(
+            POPULATION, jnp.zeros(gene_count(INPUTS)), optax.constant_schedule(SIGMA)
+        )
         self.ga.elite_ratio = ELITE_SHARE
         self.settings = self.ga.default_params.replace(crossover_rate=0.5)
         self.begin, self.advance = jax.jit(self._begin), jax.jit(self._advance)
@@ -94,14 +96,18 @@ OURS = {
 
 def main() -> None:
     theirs = Theirs()
-    print(f"evosax compiles in about {theirs.seconds(0, CHECK_EVERY):.1f} s, which is not counted.\n")
+    print(
+        f"evosax compiles in about {theirs.seconds(0, CHECK_EVERY):.1f} s, which is not counted.\n"
+    )
     scratch_run(OURS, generations=1)
     seconds = {
         "evosax on Jumanji": [theirs.seconds(seed) for seed in SEEDS],
         "neuroevo": [scratch_run(OURS, seed=seed).seconds for seed in SEEDS],
     }
     baseline = statistics.median(seconds["evosax on Jumanji"])
-    print("| Until the champion averages 18 | seconds, by seed | median | ratio |\n|---|---|---:|---:|")
+    print(
+        "| Until the champion averages 18 | seconds, by seed | median | ratio |\n|---|---|---:|---:|"
+    )
     for name, each in seconds.items():
         median, listed = statistics.median(each), ", ".join(f"{value:.2f}" for value in each)
         print(f"| {name} | {listed} | {median:.2f} | {baseline / median:.1f}× |")

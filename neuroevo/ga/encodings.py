@@ -96,7 +96,9 @@ class Bits(Encoding):
         mutation.flip_bits(stored, generator, rate=rate, bit_count=self.bit_count, inplace=True)
 
     def single_point(self, first: Tensor, second: Tensor, generator: Generator) -> None:
-        crossover.single_point_bits(first, second, generator, bit_count=self.bit_count, inplace=True)
+        crossover.single_point_bits(
+            first, second, generator, bit_count=self.bit_count, inplace=True
+        )
 
     def uniform(self, first: Tensor, second: Tensor, generator: Generator) -> None:
         crossover.uniform_bits(first, second, generator, inplace=True)

@@ -32,6 +32,8 @@ _FOR_CONTROL = {
     "validation": {"every": 20, "episodes": 32},
 }
 _COMPILED_GAME_STEPS = 200_000_000
+_VECTOR_ENV_FACTOR = 16
+"""A native vector env steps a large batch in hardly more time than a small one."""
 
 
 def experiment_for(env_id: str, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -52,5 +54,13 @@ def experiment_for(env_id: str, changes: Mapping[str, Any]) -> dict[str, Any]:
         "algorithm": {"kind": "es"},
         "validation": {"fresh_episodes": 100},
     }
-    budget = {"max_env_steps": _COMPILED_GAME_STEPS} if task.game else {}
-    return tables.merged(tables.merged(shared, recipe), budget)
+    table = tables.merged(shared, recipe)
+    if task.game:
+        return tables.merged(table, {"max_env_steps": _COMPILED_GAME_STEPS})
+    if task.has_foreign_vector_env:
+        larger = {
+            "max_env_steps": _VECTOR_ENV_FACTOR * table["max_env_steps"],
+            "algorithm.population": _VECTOR_ENV_FACTOR * table["algorithm"]["population"],
+        }
+        return tables.merged(table, larger)
+    return table

@@ -8,7 +8,7 @@ import neuroevo
 def test_a_cnn_learns_snake_from_the_grid(tmp_path):
     from examples.networks import evolve_cnn
 
-    run = evolve_cnn(20, out=tmp_path, threads=1)
+    run = evolve_cnn(40, out=tmp_path, threads=1)
     assert neuroevo.load(tmp_path, trust=True).evaluate(100).mean > 2
     assert run.engine == "torch"
 
@@ -31,13 +31,13 @@ def test_a_recurrent_policy_remembers_within_an_episode_and_forgets_between(tmp_
 def test_cma_es_drives_the_engine():
     from examples.cma_es import main
 
-    assert main(40).evaluate(100).mean > 10
+    assert main(10).evaluate(100).mean > 10
 
 
 def test_map_elites_drives_the_engine():
     from examples.map_elites import main
 
-    early, later = main(1).stats, main(30).stats
+    early, later = main(1).stats, main(10).stats
     assert later.num_elites > early.num_elites
     assert later.obj_max > early.obj_max
 
@@ -47,16 +47,18 @@ def test_ppo_learns_our_snake():
 
     model = make_model()
     before = scores(model, episodes=50).mean()
-    assert scores(model.learn(40_000), episodes=50).mean() > before + 1
+    assert scores(model.learn(30_000), episodes=50).mean() > before + 1
 
 
-def test_torchrl_collects_the_game_that_evaluate_scores():
+def test_torchrl_collects_the_agents_own_games():
     from examples.torchrl_rollouts import collect
 
-    evaluation = neuroevo.load("snake-classic").evaluate(1)
-    batch = collect(evaluation.steps[0])
-    assert (batch["next", "reward"] == 1).sum() == evaluation.scores[0]
-    assert batch["next", "done"].flatten().nonzero().tolist() == [[evaluation.steps[0] - 1]]
+    agent, batch = neuroevo.load("snake-classic"), collect(600)
+    assert batch["action"].tolist() == [agent.act(seen.numpy()) for seen in batch["observation"]]
+    first_end = batch["next", "done"].flatten().nonzero()[0].item()
+    fruit = (batch["next", "reward"][: first_end + 1] == 1).sum()
+    length = batch["next", "observation"][first_end, -1] * 100
+    assert fruit == length.round() - 1 > 5
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

@@ -12,8 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_fifty_kills_and_twenty_ctrl_cs_at_random_moments_change_no_result(python):
-    env = {"PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"}
-    outcomes = python("-m", "tests.runs.kills", 50, 20, env=env).json
+    outcomes = python("-m", "tests.runs.kills", 50, 20, env={"PYTHONPATH": str(ROOT)}).json
     assert len(outcomes) == 70
     assert [each for each in outcomes if not (each["was_stopped"] and each["is_same"])] == []
 

@@ -56,17 +56,23 @@ def test_onnxruntime_picks_the_agents_actions_at_any_batch_size(case, tmp_path):
     session = onnxruntime.InferenceSession(tmp_path / "agent.onnx")
     space = agent.task.observation_space
     space.seed(0)
-    dtype = np.int64 if session.get_inputs()[0].type == "tensor(int64)" else np.float32
+    dtype = session.get_inputs()[0].type.removeprefix("tensor(").removesuffix(")")
+
+    def play(episode):
+        agent.reset()
+        return [(agent.scores(seen).numpy(), agent.act(seen)) for seen in episode]
+
     for count in (1, 37):
         episodes = [[space.sample() for _ in range(3)] for _ in range(count)]
-        expected = [agent.reset() or [agent.act(seen) for seen in episode] for episode in episodes]
         memory = [torch.zeros(count, 4).numpy()] * (case == "recurrent")
-        for step in range(3):
-            observations = pack(space, [episode[step] for episode in episodes]).astype(dtype)
-            inputs = dict(zip(["observation", "memory"], [observations, *memory], strict=False))
-            actions, _, *memory = session.run(None, inputs)
-            np.testing.assert_allclose(actions, np.array(expected)[:, step], rtol=1e-4, atol=1e-5)
-    assert len(np.unique(expected)) > 1
+        for step, answers in enumerate(zip(*map(play, episodes), strict=True)):
+            observations = pack(space, [episode[step] for episode in episodes])
+            given = [observations if dtype == "float" else observations.astype(dtype), *memory]
+            inputs = dict(zip(["observation", "memory"], given, strict=False))
+            actions, scores, *memory = session.run(None, inputs)
+            for ours, theirs in zip(zip(*answers, strict=True), (scores, actions), strict=True):
+                np.testing.assert_allclose(theirs, ours, rtol=1e-4, atol=1e-3)
+    assert len(np.unique(scores, axis=0)) > 1
 
 
 def test_without_the_extra_it_says_what_to_install(command, monkeypatch):

@@ -31,6 +31,8 @@ def test_only_the_network_chooses():
 
 
 def test_the_default_experiment_learns_within_a_hundred_generations(tmp_path):
-    run = neuroevo.evolve(generations=100, set={"validation.episodes": 20, "validation.every": 50}, out=tmp_path)
+    run = neuroevo.evolve(
+        generations=100, set={"validation.episodes": 20, "validation.every": 50}, out=tmp_path
+    )
     assert run.experiment.description == bundled.descriptions()["snake"]
     assert run.best.evaluate(50).mean > 60

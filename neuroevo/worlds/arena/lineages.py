@@ -65,10 +65,7 @@ class LineagesExperiment(Experiment):
         return EntityAgent(self.env, entity, compute, self.validation.fresh_episodes)
 
     def starting_point(self, named: Checkpoint) -> Checkpoint:
-        """A run folder stands for its living populations, and not for its best."""
-        last = Path(self.start or "").expanduser() / layout.LAST
-        is_run = isinstance(named.experiment, LineagesExperiment) and last.is_file()
-        return Checkpoint.read(last) if is_run else named
+        return latest_of(named, self.start or "")
 
     def findings(self, state: Snapshot) -> Findings:
         if self.insert is None:
@@ -87,15 +84,20 @@ class LineagesExperiment(Experiment):
         return Findings(figures, [f"The inserted entity's line {story}."])
 
 
-def living_rivals(checkpoint: Checkpoint, *, of_run: bool) -> NDArray[Any] | None:
+def latest_of(named: Checkpoint, source: str) -> Checkpoint:
+    """A run folder of lineages stands for its living populations, and not for its best."""
+    last = Path(source).expanduser() / layout.LAST
+    is_run = isinstance(named.experiment, LineagesExperiment) and last.is_file()
+    return Checkpoint.read(last) if is_run else named
+
+
+def living_rivals(checkpoint: Checkpoint) -> NDArray[Any] | None:
     """A checkpoint's populations as `GENES` [lineages, entities], if it has any.
 
-    A best comes with the rivals of its own round. `of_run` takes those of its run's last instead.
+    A best comes with the rivals of its own round.
     """
     if not isinstance(checkpoint.experiment, LineagesExperiment):
         return None
-    if of_run and checkpoint.path and (last := checkpoint.path.with_name(layout.LAST)).is_file():
-        checkpoint = Checkpoint.read(last)
     return from_bytes((checkpoint.state or checkpoint.require_agent())["rivals"])
 
 
@@ -171,7 +173,7 @@ class Lineages(Evolution):
 
     def start_from(self, checkpoint: Checkpoint) -> None:
         """Saved populations are dealt out in turn. A lone entity fills every seat."""
-        rivals = living_rivals(checkpoint, of_run=False)
+        rivals = living_rivals(checkpoint)
         if rivals is None:
             agent = checkpoint.experiment.open(checkpoint.require_agent(), self._compute)
             rivals = np.array([[entity_of(agent).genes()]])

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from neuroevo.runs.loading import load_checkpoint
 from neuroevo.worlds.arena.agent import arena_of
-from neuroevo.worlds.arena.lineages import LineagesExperiment, living_rivals
+from neuroevo.worlds.arena.lineages import LineagesExperiment, latest_of, living_rivals
 from neuroevo.worlds.arena.trials import Trials
 from neuroevo_envs.arena import Arena, Entity
 from neuroevo_envs.arena.position import advance_tick
@@ -25,7 +24,7 @@ ROUNDS = 500
 def arena_with_rivals(source: str, changes: Mapping[str, Any]) -> Arena:
     """A checkpoint's arena, with its first population in the seats after the learner's."""
     checkpoint = load_checkpoint(source)
-    rivals = living_rivals(checkpoint, of_run=Path(source).expanduser().is_dir())
+    rivals = living_rivals(latest_of(checkpoint, source))
     if rivals is None:
         raise InputError(f"{source} holds no rivals: they come from a run of the arena experiment")
     experiment = checkpoint.experiment.with_changes(changes)
