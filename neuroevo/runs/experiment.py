@@ -24,6 +24,7 @@ EVOLUTIONS = {
     "ask_tell": "neuroevo.runs.ask_tell:AskTellExperiment",
     "entity": "neuroevo.worlds.arena.entity_experiment:EntityExperiment",
     "lineages": "neuroevo.worlds.arena.lineages:LineagesExperiment",
+    "meadow": "neuroevo.worlds.meadow.experiment:MeadowExperiment",
 }
 """The `Experiment` class for each value of the key `evolution`."""
 

@@ -1,0 +1,1 @@
+"""Grazers and hunters on regrowing grass, evolving with no fitness function."""
