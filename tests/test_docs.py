@@ -43,7 +43,7 @@ def commands(script):
             words = shlex.split(
                 re.sub(r"^(neuroevo |python -m neuroevo\.)", "", line), comments=True
             )
-            if words[0] not in NEEDS_MORE_THAN_A_TEST_HAS:
+            if words[0] not in NEEDS_MORE_THAN_A_TEST_HAS and "cuda" not in words:
                 yield words
 
 

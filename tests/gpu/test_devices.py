@@ -57,7 +57,7 @@ def _no_drawing(monkeypatch):
 def small(name):
     experiment = neuroevo.load_experiment(VARIANTS.get(name, name))
     if not isinstance(experiment, AskTellExperiment):
-        pytest.skip("it has no torch policy")
+        pytest.skip("it evolves without an engine")
     short_games = SHORT_GAMES.get(experiment.env.id, {})
     return experiment.with_changes(quick.changes(name)).with_changes(SMALL | short_games)
 
@@ -73,6 +73,17 @@ def test_a_run_on_a_pretend_gpu_is_the_run_on_the_cpu(name, tmp_path):
         run = neuroevo.evolve(small(name), generations=2, out=out, device=device, **OPTIONS)
         assert device in devices_of(run)
         return contents(out), run.best.evaluate(2).scores
+
+    with pretend_gpu():
+        on_gpu = train("cuda")
+    assert on_gpu == train("cpu")
+
+
+def test_the_meadow_on_a_pretend_gpu_is_the_meadow_on_the_cpu(tmp_path):
+    def train(device):
+        out, changes = tmp_path / device, quick.changes("meadow")
+        neuroevo.evolve("meadow", set=changes, generations=2, out=out, device=device, **OPTIONS)
+        return contents(out)
 
     with pretend_gpu():
         on_gpu = train("cuda")
