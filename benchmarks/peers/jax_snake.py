@@ -5,9 +5,11 @@ from itertools import pairwise
 import jax
 import jax.numpy as jnp
 from jumanji.environments import Snake
+from jumanji.wrappers import AutoResetWrapper
 
 SIDE = 10
 ENV = Snake(SIDE, SIDE, time_limit=100_000)
+ENDLESS_ENV = AutoResetWrapper(ENV)
 
 
 def _ahead(state) -> jax.Array:
@@ -30,13 +32,13 @@ def adjacent(state) -> jax.Array:
     return jnp.hstack([_fruit_distances(state), wall, body, state.length / SIDE**2])
 
 
-def gene_count(inputs: int) -> int:
-    return sum((a + 1) * b for a, b in pairwise((inputs, 10, 10, 4)))
+def gene_count(sizes: tuple[int, ...]) -> int:
+    return sum((before + 1) * after for before, after in pairwise(sizes))
 
 
-def layers_of(genome: jax.Array, inputs: int) -> list[tuple[jax.Array, jax.Array]]:
+def layers_of(genome: jax.Array, sizes: tuple[int, ...]) -> list[tuple[jax.Array, jax.Array]]:
     layers = []
-    for before, after in pairwise((inputs, 10, 10, 4)):
+    for before, after in pairwise(sizes):
         weights, biases, genome = jnp.split(genome, [before * after, (before + 1) * after])
         layers.append((weights.reshape(after, before), biases))
     return layers

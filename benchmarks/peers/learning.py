@@ -1,8 +1,11 @@
 """Training time until the champion averages 18 fruit: evosax's GA on Jumanji, and ours.
 
-Both evolve a 13-10-10-4 ReLU network on the `adjacent` inputs, by truncation, uniform crossover and
-Gaussian mutation of every gene, which is all that evosax's GA offers. Each genome plays one game.
-Every fifth generation's fittest plays 100 games, and training ends once it averages 18 there.
+Both evolve one linear layer on the `adjacent` inputs, which gets there sooner than a deep one.
+Both use truncation, uniform crossover and Gaussian mutation of every gene, since evosax's GA has
+only those. Every fifth generation's fittest plays 100 games, and training ends once it averages 18.
+
+Our genomes play four games each. Under vmap, whole games would all cost as much as the longest, so
+Jumanji's play a fixed number of steps with auto-reset instead, in which no step is wasted.
 """
 
 import statistics
@@ -13,17 +16,27 @@ import jax.numpy as jnp
 import optax
 from evosax.algorithms import SimpleGA
 
-from benchmarks.peers.jax_snake import ENV, act, adjacent, gene_count, layers_of
+from benchmarks.peers.jax_snake import ENDLESS_ENV, ENV, act, adjacent, gene_count, layers_of
 from benchmarks.timing import scratch_run
 
 TARGET, STARVE_AFTER, CHECK_EVERY, CHECK_GAMES = 18, 50, 5, 100
-POPULATION, ELITE_SHARE, SIGMA, INITIAL_SIGMA = 500, 0.05, 0.05, 0.3
-MAX_GENERATIONS, SEEDS, INPUTS = 1000, range(5), 13
+POPULATION, ELITE_SHARE, SIGMA, INITIAL_SIGMA = 200, 0.1, 0.2, 0.5
+SIZES, MAX_GENERATIONS, SEEDS = (13, 4), 500, range(5)
+HORIZON, CRASH_COST = 150, 0.1
 
 
-def play(genome: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """The score and the steps. Under vmap, the loop ends with the longest game."""
-    layers = layers_of(genome, INPUTS)
+def fitness(genome: jax.Array, key: jax.Array) -> jax.Array:
+    layers = layers_of(genome, SIZES)
+
+    def step(state, _):
+        state, result = ENDLESS_ENV.step(state, act(layers, adjacent(state)))
+        return state, result.reward - CRASH_COST * result.last()
+
+    return jax.lax.scan(step, ENV.reset(key)[0], length=HORIZON)[1].sum()
+
+
+def score(genome: jax.Array, key: jax.Array) -> jax.Array:
+    layers = layers_of(genome, SIZES)
 
     def step(carry):
         state, hunger, _ = carry
@@ -32,33 +45,31 @@ def play(genome: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
         return state, hunger, result.last() | (hunger >= STARVE_AFTER)
 
     state, _, _ = jax.lax.while_loop(lambda carry: ~carry[2], step, (ENV.reset(key)[0], 0, False))
-    return state.length - 1, state.step_count
+    return state.length - 1
 
 
 class Theirs:
     def __init__(self) -> None:
-        self.ga = SimpleGA(
-            POPULATION, jnp.zeros(gene_count(INPUTS)), optax.constant_schedule(SIGMA)
-        )
+        self.ga = SimpleGA(POPULATION, jnp.zeros(gene_count(SIZES)), optax.constant_schedule(SIGMA))
         self.ga.elite_ratio = ELITE_SHARE
         self.settings = self.ga.default_params.replace(crossover_rate=0.5)
         self.begin, self.advance = jax.jit(self._begin), jax.jit(self._advance)
 
     def seconds(self, seed: int, generations: int = MAX_GENERATIONS) -> float:
+        """If it never gets there, the time that it took to give up."""
         start, key = time.perf_counter(), jax.random.PRNGKey(seed)
         state = self.begin(key)
         for batch in range(generations // CHECK_EVERY):
-            state, score = self.advance(state, jax.random.fold_in(key, batch), key)
-            if score >= TARGET:
+            state, mean = self.advance(state, jax.random.fold_in(key, batch), key)
+            if mean >= TARGET:
                 break
         return time.perf_counter() - start
 
     def _costs(self, population: jax.Array, key: jax.Array) -> jax.Array:
-        score, steps = jax.vmap(play)(population, jax.random.split(key, POPULATION))
-        return -(score + jnp.minimum(steps, 20) / 40)
+        return -jax.vmap(fitness, (0, None))(population, key)
 
     def _begin(self, key: jax.Array):
-        population = INITIAL_SIGMA * jax.random.normal(key, (POPULATION, gene_count(INPUTS)))
+        population = INITIAL_SIGMA * jax.random.normal(key, (POPULATION, gene_count(SIZES)))
         return self.ga.init(key, population, self._costs(population, key), self.settings)
 
     def _advance(self, state, key: jax.Array, check_key: jax.Array):
@@ -70,15 +81,14 @@ class Theirs:
 
         state, _ = jax.lax.scan(generation, state, jax.random.split(key, CHECK_EVERY))
         games = jax.random.split(check_key, CHECK_GAMES)
-        scores, _ = jax.vmap(play, (None, 0))(self.ga.get_best_solution(state), games)
-        return state, scores.mean()
+        return state, jax.vmap(score, (None, 0))(self.ga.get_best_solution(state), games).mean()
 
 
 OURS = {
     "generations": MAX_GENERATIONS,
     "target": TARGET,
     "env": {"id": "neuroevo/Snake-v0", "observation": "adjacent", "starve_after": STARVE_AFTER},
-    "policy": {"hidden": [10, 10], "activation": "relu"},
+    "policy": {"hidden": []},
     "algorithm": {
         "population": POPULATION,
         "initial_sigma": INITIAL_SIGMA,
@@ -89,24 +99,24 @@ OURS = {
         "mutation_sigma": SIGMA,
         "survivors": 0.0,
     },
-    "fitness": {"shared_seeds": False, "formula": "score + min(steps, 20) / 40"},
+    "fitness": {"episodes": 4, "formula": "score + min(steps, 20) / 40"},
     "validation": {"every": CHECK_EVERY, "episodes": CHECK_GAMES},
 }
 
 
 def main() -> None:
     theirs = Theirs()
-    print(
-        f"evosax compiles in about {theirs.seconds(0, CHECK_EVERY):.1f} s, which is not counted.\n"
-    )
+    print(f"evosax compiles in {theirs.seconds(0, CHECK_EVERY):.1f} s, which is not counted.\n")
     scratch_run(OURS, generations=1)
+    runs = [scratch_run(OURS, seed=seed) for seed in SEEDS]
+    assert all(run.best_score >= TARGET for run in runs)
     seconds = {
         "evosax on Jumanji": [theirs.seconds(seed) for seed in SEEDS],
-        "neuroevo": [scratch_run(OURS, seed=seed).seconds for seed in SEEDS],
+        "neuroevo": [run.seconds for run in runs],
     }
     baseline = statistics.median(seconds["evosax on Jumanji"])
     print(
-        "| Until the champion averages 18 | seconds, by seed | median | ratio |\n|---|---|---:|---:|"
+        f"| Until it averages {TARGET} | seconds, by seed | median | ratio |\n|---|---|---:|---:|"
     )
     for name, each in seconds.items():
         median, listed = statistics.median(each), ", ".join(f"{value:.2f}" for value in each)

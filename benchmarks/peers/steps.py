@@ -6,12 +6,11 @@ import time
 import gymnasium as gym
 import jax
 import numpy as np
-from jumanji.wrappers import AutoResetWrapper
 
 from benchmarks.peers import jax_snake
 from benchmarks.timing import print_ratios, rates, scratch_run
 
-ENV = AutoResetWrapper(jax_snake.ENV)
+ENV, SIZES = jax_snake.ENDLESS_ENV, (9, 10, 10, 4)
 POPULATION, SNAKES, STEPS = 500, 4096, 500
 
 
@@ -25,7 +24,7 @@ def compiled(function, *arguments):
 
 def compare_training() -> None:
     def play(genome, key):
-        layers = jax_snake.layers_of(genome, 9)
+        layers = jax_snake.layers_of(genome, SIZES)
 
         def step(state, _):
             state, result = ENV.step(state, jax_snake.act(layers, jax_snake.nine_inputs(state)))
@@ -34,7 +33,7 @@ def compare_training() -> None:
         return jax.lax.scan(step, ENV.reset(key)[0], length=STEPS)[1].sum()
 
     key = jax.random.PRNGKey(0)
-    genomes = jax.random.normal(key, (POPULATION, jax_snake.gene_count(9)))
+    genomes = jax.random.normal(key, (POPULATION, jax_snake.gene_count(SIZES)))
     jumanji = compiled(play, genomes, jax.random.split(key, POPULATION))
     theirs, ours = [], []
     for seed in range(3):

@@ -36,8 +36,10 @@ def make_engine(task: Task, policy: Policy, compute: Compute | None = None) -> E
 
 def make_fused_engine(task: Task, policy: Policy, compute: Compute) -> Engine:
     """The fused engine of `compute.device`, or an `ObstacleError` that says why there is none."""
-    if obstacle := FusedEngine.obstacle(task, policy, Compute()):
-        raise ObstacleError(f"the fused engine {obstacle}")
+    if task.game is None:
+        raise ObstacleError(f"the fused engine plays only compiled games, and not {task.id}")
+    if policy.compile() is None:
+        raise ObstacleError("the fused engine has no compiled form of this policy and its settings")
     if compute.device == "cpu":
         return FusedEngine(task, policy, compute)
     if find_spec("numba_cuda") is None:

@@ -29,17 +29,6 @@ _CLAIMS_PER_THREAD = 256
 class FusedEngine(Engine):
     name = "fused"
 
-    @staticmethod
-    def obstacle(task: Task, policy: Policy, compute: Compute) -> str | None:
-        """Why this engine cannot serve, or None if it can."""
-        if task.game is None:
-            return f"plays only compiled games, and not {task.id}"
-        if compute.device != "cpu":
-            return "runs on the CPU only"
-        if policy.compile() is None:
-            return "has no compiled form of this policy with these settings"
-        return None
-
     def __init__(self, task: Task, policy: Policy, compute: Compute) -> None:
         super().__init__(task, policy, compute)
         compiled_policy = policy.compile()

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import torch
 import torch.distributed as dist
 from torch import Tensor
+from torch.distributed.rendezvous import rendezvous
 
 from neuroevo.engines.engine import Engine, Episodes
 from neuroevo_envs.errors import InputError
@@ -31,12 +32,12 @@ def join(device: str) -> None:
         if gpu >= gpus:
             raise InputError(f"each rank needs a GPU of its own: use --nproc-per-node {gpus}")
         torch.cuda.set_device(gpu)
-    store, rank, size = next(dist.rendezvous("env://"))
+    store, rank, size = next(rendezvous("env://"))
     # torchrun's store outlives a restart, and still holds the addresses of the dead ranks.
     attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
     dist.init_process_group(
         "cpu:gloo,cuda:nccl" if device == "cuda" else "gloo",
-        store=dist.PrefixStore(f"neuroevo/{attempt}", store),
+        store=dist.PrefixStore(f"neuroevo/{attempt}", store),  # type: ignore[attr-defined]
         rank=rank,
         world_size=size,
     )

@@ -49,7 +49,7 @@ class FileChooser(UIFileDialog):
         is_ok = event.type == pygame_gui.UI_BUTTON_PRESSED and event.ui_element is self.ok_button
         path = Path(self.file_path_text_line.get_text()).expanduser()
         if (is_enter or is_ok) and not path.is_dir():
-            self.kill()
+            self.kill()  # type: ignore[no-untyped-call]
             self._on_pick(path)
             return True
         return bool(super().process_event(event))

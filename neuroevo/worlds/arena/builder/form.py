@@ -79,7 +79,7 @@ class Form:
         self._meaning.set_text(wording.meaning(chosen))
         self._priority_value.set_text("never fires" if is_left_out else f"priority {priority}")
         _slide_to(self.priority, priority)
-        (self.priority.disable if chosen == Percept.ALWAYS else self.priority.enable)()
+        (self.priority.disable if chosen == Percept.ALWAYS else self.priority.enable)()  # type: ignore[no-untyped-call]
         _mark(self.rules, chosen)
         _mark(self.actions, None if is_left_out else genes["actions"][chosen])
         _mark(self.moves, None if is_left_out else genes["moves"][chosen])

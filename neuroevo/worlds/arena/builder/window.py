@@ -87,7 +87,7 @@ class BuilderWindow:
         if self._is_asking():
             return
         if command:
-            self._commands[command]()
+            self._commands[command]()  # type: ignore[no-untyped-call]
         elif self.form.handle(event):
             self._show_title()
 
@@ -128,7 +128,7 @@ class BuilderWindow:
         if path := self.form.draft.path:
             self._write(path)
         else:
-            self._commands["Save as"]()
+            self._commands["Save as"]()  # type: ignore[no-untyped-call]
 
     def _save_as(self, path: Path) -> None:
         if path.suffix.lower() != SUFFIX:
