@@ -66,15 +66,14 @@ def command(capsys, monkeypatch, tmp_path):
 
 @pytest.fixture
 def spawn(tmp_path):
-    """Starts `python ...` in an empty folder, and ends it with the test."""
+    """Starts `python ...` in an empty folder, and ends it with the test. None unsets."""
     processes = []
 
     def start(*arguments, env=None):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         line = [sys.executable, *map(str, arguments)]
-        processes.append(
-            subprocess.Popen(line, cwd=tmp_path, env=os.environ | (env or {}), **pipes)
-        )
+        env = {name: v for name, v in (os.environ | (env or {})).items() if v is not None}
+        processes.append(subprocess.Popen(line, cwd=tmp_path, env=env, **pipes))
         return processes[-1]
 
     yield start

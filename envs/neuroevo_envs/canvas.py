@@ -6,6 +6,7 @@ from functools import cache
 from typing import Literal
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # it would land in `--json` output
+os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SDL would swallow SIGTERM
 if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
     # On a server, SDL's search for a screen and speakers only prints errors.
     os.environ.setdefault("SDL_VIDEODRIVER", "offscreen")

@@ -25,7 +25,6 @@ class Window:
 
     def show(self, picture: pygame.Surface) -> None:
         if self._window is None:
-            os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SDL would swallow SIGTERM
             pygame.display.init()
             self._window = pygame.Window(self._title, picture.size)
         elif self._window.size != picture.size:

@@ -19,7 +19,7 @@ _FOR_TABLES = {
     "validation": {"every": 25, "episodes": 200},
 }
 _FOR_CHOICES = {
-    "max_env_steps": 800_000,
+    "max_env_steps": 500_000,
     "policy": {"hidden": [16], "activation": "tanh"},
     "algorithm": {"population": 64, "sigma": 0.3, "learning_rate": 0.1, "weight_decay": 0.01},
     "validation": {"every": 10, "episodes": 32},

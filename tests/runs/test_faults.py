@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,16 @@ def test_fifty_kills_and_twenty_ctrl_cs_at_random_moments_change_no_result(pytho
     outcomes = python("-m", "tests.runs.kills", 50, 20, env={"PYTHONPATH": str(ROOT)}).json
     assert len(outcomes) == 70
     assert [each for each in outcomes if not (each["was_stopped"] and each["is_same"])] == []
+
+
+def test_a_script_still_ends_on_sigterm_after_an_env_has_drawn_with_pygame(python):
+    script = """if True:
+        import signal, neuroevo
+        small = {"algorithm.population": 2, "validation.episodes": 1}
+        neuroevo.evolve(env="CartPole-v1", generations=1, set=small)
+        signal.raise_signal(signal.SIGTERM)
+    """
+    assert python("-c", script, env={"SDL_NO_SIGNAL_HANDLERS": None}).code == -signal.SIGTERM
 
 
 def test_a_read_only_run_is_refused_and_can_still_be_scored(evolve):
