@@ -5,11 +5,9 @@ from itertools import pairwise
 import jax
 import jax.numpy as jnp
 from jumanji.environments import Snake
-from jumanji.wrappers import AutoResetWrapper
 
 SIDE = 10
 ENV = Snake(SIDE, SIDE, time_limit=100_000)
-ENDLESS_ENV = AutoResetWrapper(ENV)
 
 
 def _ahead(state) -> jax.Array:

@@ -2,40 +2,30 @@
 
 Both evolve one linear layer on the `adjacent` inputs, which gets there sooner than a deep one.
 Both use truncation, uniform crossover and Gaussian mutation of every gene, since evosax's GA has
-only those. Every fifth generation's fittest plays 100 games, and training ends once it averages 18.
-
-Our genomes play four games each. Under vmap, whole games would all cost as much as the longest, so
-Jumanji's play a fixed number of steps with auto-reset instead, in which no step is wasted.
+only those. All genomes play the same four games. Every fifth generation's fittest plays 100 others,
+and training ends once it averages 18.
 """
 
 import statistics
 import time
+from functools import partial
 
 import jax
 import jax.numpy as jnp
 import optax
 from evosax.algorithms import SimpleGA
 
-from benchmarks.peers.jax_snake import ENDLESS_ENV, ENV, act, adjacent, gene_count, layers_of
+from benchmarks.peers.jax_snake import ENV, act, adjacent, gene_count, layers_of
 from benchmarks.timing import scratch_run
 
 TARGET, STARVE_AFTER, CHECK_EVERY, CHECK_GAMES = 18, 50, 5, 100
 POPULATION, ELITE_SHARE, SIGMA, INITIAL_SIGMA = 200, 0.1, 0.2, 0.5
-SIZES, MAX_GENERATIONS, SEEDS = (13, 4), 500, range(5)
-HORIZON, CRASH_COST = 150, 0.1
+SIZES, EPISODES, MAX_GENERATIONS, SEEDS = (13, 4), 4, 200, range(5)
 
 
-def fitness(genome: jax.Array, key: jax.Array) -> jax.Array:
-    layers = layers_of(genome, SIZES)
-
-    def step(state, _):
-        state, result = ENDLESS_ENV.step(state, act(layers, adjacent(state)))
-        return state, result.reward - CRASH_COST * result.last()
-
-    return jax.lax.scan(step, ENV.reset(key)[0], length=HORIZON)[1].sum()
-
-
-def score(genome: jax.Array, key: jax.Array) -> jax.Array:
+@partial(jax.vmap, in_axes=(None, 0))
+def play(genome: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Scores and steps, for a batch of keys. The loop ends with the longest game."""
     layers = layers_of(genome, SIZES)
 
     def step(carry):
@@ -45,7 +35,7 @@ def score(genome: jax.Array, key: jax.Array) -> jax.Array:
         return state, hunger, result.last() | (hunger >= STARVE_AFTER)
 
     state, _, _ = jax.lax.while_loop(lambda carry: ~carry[2], step, (ENV.reset(key)[0], 0, False))
-    return state.length - 1
+    return state.length - 1, state.step_count
 
 
 class Theirs:
@@ -66,7 +56,8 @@ class Theirs:
         return time.perf_counter() - start
 
     def _costs(self, population: jax.Array, key: jax.Array) -> jax.Array:
-        return -jax.vmap(fitness, (0, None))(population, key)
+        scores, steps = jax.vmap(play, (0, None))(population, jax.random.split(key, EPISODES))
+        return -(scores + jnp.minimum(steps, 20) / 40).mean(1)
 
     def _begin(self, key: jax.Array):
         population = INITIAL_SIGMA * jax.random.normal(key, (POPULATION, gene_count(SIZES)))
@@ -81,7 +72,7 @@ class Theirs:
 
         state, _ = jax.lax.scan(generation, state, jax.random.split(key, CHECK_EVERY))
         games = jax.random.split(check_key, CHECK_GAMES)
-        return state, jax.vmap(score, (None, 0))(self.ga.get_best_solution(state), games).mean()
+        return state, play(self.ga.get_best_solution(state), games)[0].mean()
 
 
 OURS = {
@@ -99,7 +90,7 @@ OURS = {
         "mutation_sigma": SIGMA,
         "survivors": 0.0,
     },
-    "fitness": {"episodes": 4, "formula": "score + min(steps, 20) / 40"},
+    "fitness": {"episodes": EPISODES, "formula": "score + min(steps, 20) / 40"},
     "validation": {"every": CHECK_EVERY, "episodes": CHECK_GAMES},
 }
 

@@ -6,11 +6,12 @@ import time
 import gymnasium as gym
 import jax
 import numpy as np
+from jumanji.wrappers import AutoResetWrapper
 
 from benchmarks.peers import jax_snake
 from benchmarks.timing import print_ratios, rates, scratch_run
 
-ENV, SIZES = jax_snake.ENDLESS_ENV, (9, 10, 10, 4)
+ENV, SIZES = AutoResetWrapper(jax_snake.ENV), (9, 10, 10, 4)
 POPULATION, SNAKES, STEPS = 500, 4096, 500
 
 
