@@ -34,3 +34,4 @@ def make_game(env_id: str, **settings: Any) -> Game:
 register_game("neuroevo/Snake-v0", "neuroevo_envs.snake:Snake")
 register_game("neuroevo/GridWalker-v0", "neuroevo_envs.walker:Walker")
 register_game("neuroevo/Arena-v0", "neuroevo_envs.arena:Arena")
+register_game("neuroevo/Organisms-v0", "neuroevo_envs.organisms:Organisms")

@@ -1,0 +1,53 @@
+"""The settings of a world, apart from who plays in it."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from neuroevo_envs.errors import InputError
+from neuroevo_envs.organisms.classic import tiles
+from neuroevo_envs.settings import Probability, Settings
+
+MAX_SPECIES = 7
+MAX_SIDE = 256
+
+Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
+Amount = Annotated[int, Field(ge=1, le=10**6)]
+
+WORLDS: dict[str, dict[str, Any]] = {
+    "tournament": {"rows": 23, "cols": 36, "rounds": 20_000},
+    "default": {},
+    "lean": {"double_prob": 0.002},
+}
+"""The worlds that have names, as changes to the defaults."""
+
+
+class World(Settings):
+    """docs/organisms.md describes each of these."""
+
+    rows: Side = 15
+    cols: Side = 20
+    food_prob: Probability = 0.01
+    double_prob: Probability = 0.02
+    food_energy: Amount = 100
+    move_cost: Amount = 10
+    stay_cost: Annotated[int, Field(ge=0, le=10**6)] = 1
+    max_energy: Amount = 500
+    max_food: Amount = 80
+    rounds: Annotated[int, Field(ge=1, le=10**9)] = 5000
+
+    farmland_tile: Annotated[str | tuple[str, ...], BeforeValidator(tiles.checked)] = "standard"
+    roamer_slows_after: Annotated[int, Field(ge=0, le=10**9)] = 20_000
+
+    @property
+    def cells(self) -> int:
+        return self.rows * self.cols
+
+    def check_room(self, species: int) -> None:
+        if species > MAX_SPECIES:
+            raise InputError(f"a world takes at most {MAX_SPECIES} species, not {species}")
+        if species > self.cells:
+            raise InputError(
+                f"{species} species need a cell each, but a {self.rows} × {self.cols} board has "
+                f"{self.cells}"
+            )
