@@ -15,6 +15,7 @@ COMMANDS = (
     "sweep",
     "export",
     "builder",
+    "tournament",
     "check-gpu",
 )
 """Each is a module here with a class of the same name: `check-gpu` is `check_gpu.CheckGpu`."""

@@ -1,0 +1,1 @@
+"""Organisms beyond its game: tournaments, and watching a species round by round."""
