@@ -1,6 +1,7 @@
 """The usual evolution: an algorithm asks, an engine plays, a formula scores."""
 
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
@@ -10,14 +11,14 @@ from torch import Tensor
 
 from neuroevo import seeds
 from neuroevo.algorithm import AlgorithmSettings
-from neuroevo.engines import Compute, Episodes, make_engine
+from neuroevo.engines import Compute, Engine, Episodes, make_engine
 from neuroevo.engines.engine import check_episode_count
 from neuroevo.engines.ranks import play_shared
-from neuroevo.engines.task import TaskTable
+from neuroevo.engines.task import Task, TaskTable
 from neuroevo.es import ESSettings
 from neuroevo.ga import GASettings
 from neuroevo.policies import POLICIES, MLPSettings, Policy, PolicySettings
-from neuroevo.runs import formula, normalising
+from neuroevo.runs import formula, normalising, tables
 from neuroevo.runs.agent import Agent
 from neuroevo.runs.checkpoint import Checkpoint, prefixed, under
 from neuroevo.runs.evolution import Evolution, FitnessFunction, Report, Snapshot
@@ -30,6 +31,9 @@ ALGORITHMS: dict[str, type[AlgorithmSettings]] = {
     "es": ESSettings,
 }
 """The settings of each `algorithm.kind`."""
+
+AGENTS = {"neuroevo/Organisms-v0": "neuroevo.worlds.organisms.scenes:Species"}
+"""The subclass of `Agent`, for each env that has its own."""
 
 
 class AskTellExperiment(Experiment):
@@ -50,6 +54,19 @@ class AskTellExperiment(Experiment):
     def built_policy(self) -> Policy:
         return self.policy.build(self.env.observation_space, self.env.action_space)
 
+    @cached_property
+    def training_env(self) -> Task:
+        """`env`, with the changes in `fitness.env`."""
+        if not self.fitness.env:
+            return self.env
+        settings = tables.merged(self.env.settings, self.fitness.env)
+        if tables.get(settings, "id") is not None:
+            raise InputError("may change the env's settings, but not its id")
+        task, own = Task(self.env.id, **settings), self.env
+        if (task.observation_space, task.action_space) != (own.observation_space, own.action_space):
+            raise InputError("must leave the env's observations and actions as they are")
+        return task
+
     @property
     def code(self) -> tuple[str, ...]:
         return *self.env.code, *self.policy.code
@@ -60,11 +77,16 @@ class AskTellExperiment(Experiment):
     def open(self, snapshot: Snapshot, compute: Compute) -> Agent:
         policy = normalising.applied(self.built_policy, snapshot)
         games = self.validation.fresh_episodes
-        return Agent(self.env, policy, snapshot["genome"], compute, verdict_episodes=games)
+        agent: type[Agent] = resolve_name(AGENTS[self.env.id]) if self.env.id in AGENTS else Agent
+        return agent(self.env, policy, snapshot["genome"], compute, verdict_episodes=games)
 
     @model_validator(mode="after")
     def _check_fit(self) -> Self:
         self.algorithm.check_fit(self.built_policy.genes, self.built_policy.choices)
+        try:
+            _ = self.training_env
+        except InputError as error:
+            raise InputError(f"fitness.env: {error}") from None
         candidates = min(self.validation.candidates, self.algorithm.population)
         for name, players in (("fitness", self.algorithm.population), ("validation", candidates)):
             scoring = getattr(self, name)
@@ -90,6 +112,7 @@ class AskTell(Evolution):
         self.engine = make_engine(
             experiment.env, normalising.applied(policy, self._statistics), compute
         )
+        self._trainer = self.engine
         self._function: FitnessFunction | None = None
         self.engine_name = self.engine.name
         self._best_merit: float | None = None
@@ -102,7 +125,7 @@ class AskTell(Evolution):
         genomes = self.algorithm.ask()
         shape = (1 if settings.fitness.shared_seeds else len(genomes), settings.fitness.episodes)
         games = seeds.training_seeds(settings.seed, self.generation, shape).squeeze(0)
-        episodes = self._play(genomes, games, exact=False)
+        episodes = self._play(self._train_on(settings.training_env), genomes, games, exact=False)
         fitness = self._fitness(settings.fitness, episodes)
         self.algorithm.tell(fitness)
 
@@ -155,7 +178,18 @@ class AskTell(Evolution):
         self.algorithm.start_from(saved.champions())
 
     def close(self) -> None:
-        self.engine.close()
+        for engine in {self.engine, self._trainer}:
+            engine.close()
+
+    def _train_on(self, task: Task) -> Engine:
+        """The engine for training games, which is `engine` unless `fitness.env` changes them."""
+        if task != self._trainer.task:
+            main, earlier = self.engine, self._trainer
+            is_main = task == main.task
+            self._trainer = main if is_main else make_engine(task, main.policy, main.compute)
+            if earlier is not main:
+                earlier.close()
+        return self._trainer
 
     def _adopt_statistics(self, snapshot: Snapshot) -> None:
         """Saved genomes mean what they did only with the statistics that they evolved under."""
@@ -169,8 +203,10 @@ class AskTell(Evolution):
         values = torch.as_tensor(self._function(episodes), dtype=like.dtype, device=like.device)
         return fitness.reduced(values) if values.shape == like.shape else values
 
-    def _play(self, genomes: Tensor, games: Tensor, *, exact: bool = True) -> Episodes:
-        episodes = play_shared(self.engine, genomes, games, exact=exact)
+    def _play(
+        self, engine: Engine, genomes: Tensor, games: Tensor, *, exact: bool = True
+    ) -> Episodes:
+        episodes = play_shared(engine, genomes, games, exact=exact)
         self.env_steps += int(episodes["steps"].sum())
         return episodes
 
@@ -179,7 +215,7 @@ class AskTell(Evolution):
         validation = self.experiment.validation
         candidates = self.algorithm.champions(validation.candidates)
         games = seeds.validation_seeds(self.experiment.seed, validation.episodes)
-        episodes = self._play(candidates, games)
+        episodes = self._play(self.engine, candidates, games)
         merits = validation.of(episodes).nan_to_num(nan=torch.finfo(torch.float64).min)
         winner = int(merits.argmax())
         merit, score = float(merits[winner]), float(scores(episodes)[winner].mean())

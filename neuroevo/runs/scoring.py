@@ -1,6 +1,6 @@
 """The `[fitness]` and `[validation]` tables: which games are played, and what they are worth."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 from torch import Tensor
@@ -38,6 +38,8 @@ class Scoring(Settings):
 
 class Fitness(Scoring):
     shared_seeds: bool = True
+    env: dict[str, Any] | None = None
+    """Changes to the env for training games alone, such as a smaller board."""
     function: str | None = None
     """The name of the function that Python gave in place of the formula. It is never imported."""
 
