@@ -1,7 +1,7 @@
 """Many episodes of one game, stepped by one kernel call. Both kinds of env are views of this."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,14 @@ class Batch:
         self.observations = np.zeros((count, *space.shape), space.dtype)
         self.rewards = np.zeros(count)
         self.everyone = np.arange(count)
-        self._rules = game.rules()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the rules, which may be closures."""
+        return {name: value for name, value in vars(self).items() if name != "_rules"}
+
+    @cached_property
+    def _rules(self) -> Rules:
+        return self.game.rules()
 
     @property
     def status(self) -> NDArray[np.int64]:

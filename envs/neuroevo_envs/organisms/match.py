@@ -41,7 +41,8 @@ class Match:
     def __init__(self, settings: World, seats: Sequence[Seat], seed: int) -> None:
         settings.check_room(len(seats))
         self.world = settings
-        game = Organisms.model_construct(**dict(settings) | {"rivals": ()})
+        unseated: dict[str, Any] = dict(settings) | {"rivals": ()}
+        game = Organisms.model_construct(**unseated)
         self._states = np.asarray(game.new_states(1))
         plain = [seat.controls if isinstance(seat, Brain) else seat for seat in seats]
         layout.configure(self._states, settings, plain)
