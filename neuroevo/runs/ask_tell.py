@@ -109,7 +109,7 @@ class AskTell(Evolution):
         self._statistics: Snapshot = {}
         if getattr(experiment.policy, "normalise", False):
             self._statistics, self.env_steps = normalising.measure(experiment.env, experiment.seed)
-        self.engine = make_engine(
+        self.engine = self._make_engine(
             experiment.env, normalising.applied(policy, self._statistics), compute
         )
         self._trainer = self.engine
@@ -181,12 +181,16 @@ class AskTell(Evolution):
         for engine in {self.engine, self._trainer}:
             engine.close()
 
+    def _make_engine(self, task: Task, policy: Policy, compute: Compute) -> Engine:
+        return make_engine(task, policy, compute)
+
     def _train_on(self, task: Task) -> Engine:
         """The engine for training games, which is `engine` unless `fitness.env` changes them."""
         if task != self._trainer.task:
             main, earlier = self.engine, self._trainer
-            is_main = task == main.task
-            self._trainer = main if is_main else make_engine(task, main.policy, main.compute)
+            self._trainer = (
+                main if task == main.task else self._make_engine(task, main.policy, main.compute)
+            )
             if earlier is not main:
                 earlier.close()
         return self._trainer

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from neuroevo.engines import Compute, Engine, Episodes, Task, make_engine
+from neuroevo.policies import Policy
 from neuroevo.policies.rule_table import RuleTableSettings
 from neuroevo.runs.ask_tell import AskTell, AskTellExperiment
 from neuroevo.runs.checkpoint import Checkpoint
@@ -39,12 +40,6 @@ class EntityExperiment(AskTellExperiment):
 
 
 class EntityEvolution(AskTell):
-    def __init__(self, experiment: EntityExperiment, compute: Compute) -> None:
-        super().__init__(experiment, compute)
-        kind = FusedEntityEngine if self.engine_name == "fused" else EntityEngine
-        self.engine.close()
-        self.engine = kind(experiment.env, experiment.built_policy, compute)
-
     def advance(self, at_most: int) -> Report:
         report = super().advance(at_most)
         means = from_genomes(self.algorithm.champions())["stats"].mean(0).tolist()
@@ -57,6 +52,11 @@ class EntityEvolution(AskTell):
             return
         agent = checkpoint.experiment.open(checkpoint.require_agent(), self.engine.compute)
         self.algorithm.start_from(to_genome(entity_of(agent).genes())[None])
+
+    def _make_engine(self, task: Task, policy: Policy, compute: Compute) -> Engine:
+        with make_engine(task, policy, compute) as usual:
+            kind = FusedEntityEngine if usual.name == "fused" else EntityEngine
+        return kind(task, policy, compute)
 
 
 class EntityEngine(Engine):
@@ -85,7 +85,7 @@ class FusedEntityEngine(EntityEngine):
 
     name = "fused"
 
-    def __init__(self, task: Task, policy: EntityPolicy, compute: Compute) -> None:
+    def __init__(self, task: Task, policy: Policy, compute: Compute) -> None:
         super().__init__(task, policy, compute)
         self._pool = ThreadPoolExecutor(compute.threads, "trials")
         self._trials = Trials(arena_of(task), self._pool)
