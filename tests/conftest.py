@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ for variable in ("DISPLAY", "WAYLAND_DISPLAY"):
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 # Tests run side by side, where torch's spare threads would spin on cores that others need.
 os.environ["OMP_NUM_THREADS"] = "1"
+# A shell's background jobs ignore Ctrl-C, and so would each process that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @dataclass

@@ -53,7 +53,7 @@ def test_repeating_a_sweep_continues_it_with_more_seeds_and_generations(command)
 
     before = contents(Path("s/seed-0"))
     other = command(*SWEEP, "--generations", 6, "--set", "env.rows=8")
-    assert other.is_refusal("seed-0", "other settings")
+    assert other.is_refusal("seed-0", "another env")
     assert contents(Path("s/seed-0")) == before
 
 

@@ -17,6 +17,8 @@ from neuroevo_envs.snake.rules import ahead, fruit, length, segment
 
 
 class Feature(IntEnum):
+    """Places in a row. CUDA takes only a member's `value` as an index."""
+
     FATAL = 0
     EATS = 1
     STRAIGHT = 2
@@ -77,7 +79,7 @@ def observe_moves(state: State, out: NDArray[Any]) -> None:
         target = ahead(segment(state, 0), action)
         head = bitboard.single(free, target)
         if state.info.won or not any_set(head & (free | tail)):
-            row[Feature.FATAL] = 1
+            row[Feature.FATAL.value] = 1
             continue
         if target == fruit(state):
             after = Position(head, tail, free ^ head, size + 1)
@@ -93,21 +95,21 @@ def observe_moves(state: State, out: NDArray[Any]) -> None:
 def _describe_move(state: State, action: int, after: Position, row: NDArray[Any]) -> None:
     head, goal, cells = segment(state, 0), fruit(state), state.rows * state.cols
     target = ahead(head, action)
-    row[Feature.EATS] = target == goal
-    row[Feature.STRAIGHT] = action == state.heading
-    row[Feature.OPEN_AHEAD] = bitboard.contains(after.free, ahead(target, action))
-    row[Feature.FREE_NEIGHBOURS] = ratio(count_set(neighbours(after.head) & after.free), 3)
-    row[Feature.NEIGHBOUR_WAIT] = ratio(_wait(state, after, after.head), after.length)
-    row[Feature.FRUIT_GAIN] = manhattan(head, goal) - manhattan(target, goal)
-    row[Feature.FRUIT_MANHATTAN] = ratio(2 * manhattan(target, goal), state.rows + state.cols)
-    row[Feature.LENGTH] = ratio(2 * after.length - cells, cells)
-    row[Feature.NEARLY_FULL] = ratio(4, 4 + cells - after.length)
+    row[Feature.EATS.value] = target == goal
+    row[Feature.STRAIGHT.value] = action == state.heading
+    row[Feature.OPEN_AHEAD.value] = bitboard.contains(after.free, ahead(target, action))
+    row[Feature.FREE_NEIGHBOURS.value] = ratio(count_set(neighbours(after.head) & after.free), 3)
+    row[Feature.NEIGHBOUR_WAIT.value] = ratio(_wait(state, after, after.head), after.length)
+    row[Feature.FRUIT_GAIN.value] = manhattan(head, goal) - manhattan(target, goal)
+    row[Feature.FRUIT_MANHATTAN.value] = ratio(2 * manhattan(target, goal), state.rows + state.cols)
+    row[Feature.LENGTH.value] = ratio(2 * after.length - cells, cells)
+    row[Feature.NEARLY_FULL.value] = ratio(4, 4 + cells - after.length)
     if target != goal:
         exits = neighbours(bitboard.single(after.free, goal)) & (
             after.free | after.head | after.tail
         )
-        row[Feature.FRUIT_NEIGHBOURS] = ratio(count_set(exits) - 2, 2)
-        row[Feature.HUNGER] = min(ratio(state.hunger + 1, cells), LIMIT)
+        row[Feature.FRUIT_NEIGHBOURS.value] = ratio(count_set(exits) - 2, 2)
+        row[Feature.HUNGER.value] = min(ratio(state.hunger + 1, cells), LIMIT)
 
 
 @compiled
@@ -124,27 +126,27 @@ def _describe_reach(state: State, after: Position, row: NDArray[Any]) -> None:
         reach |= frontier
 
     cells, span, room = state.rows * state.cols, state.rows + state.cols, count_set(reach) - 1
-    row[Feature.ROOM] = ratio(room, max(cells - after.length, 1))
+    row[Feature.ROOM.value] = ratio(room, max(cells - after.length, 1))
     if any_set(reach & at_tail):
-        row[Feature.TAIL_REACHABLE] = 1
-        row[Feature.TAIL_DISTANCE] = min(ratio(to_tail, span), LIMIT)
+        row[Feature.TAIL_REACHABLE.value] = 1
+        row[Feature.TAIL_DISTANCE.value] = min(ratio(to_tail, span), LIMIT)
     else:
         wait = _wait(state, after, reach)
-        row[Feature.EXIT_WAIT] = min(ratio(2 * wait, span), 2)
-        row[Feature.TRAPPED] = wait > room
+        row[Feature.EXIT_WAIT.value] = min(ratio(2 * wait, span), 2)
+        row[Feature.TRAPPED.value] = wait > room
     if any_set(reach & goal):
-        row[Feature.FRUIT_REACHABLE] = 1
-        row[Feature.FRUIT_DISTANCE] = min(ratio(2 * to_fruit, span), LIMIT)
+        row[Feature.FRUIT_REACHABLE.value] = 1
+        row[Feature.FRUIT_DISTANCE.value] = min(ratio(2 * to_fruit, span), LIMIT)
     else:
         pocket = bitboard.flood(goal, after.free)
-        row[Feature.FRUIT_WAIT] = ratio(2 * _wait(state, after, pocket), cells)
+        row[Feature.FRUIT_WAIT.value] = ratio(2 * _wait(state, after, pocket), cells)
 
 
 @compiled
 def _describe_shape(before: Shape, after: Shape, row: NDArray[Any]) -> None:
-    row[Feature.REGIONS] = ratio(min(after.regions, 6) - 1, 2)
-    row[Feature.NEW_REGIONS] = max(min(after.regions - before.regions, LIMIT), -LIMIT)
-    row[Feature.NEW_DEAD_ENDS] = max(min(after.dead_ends - before.dead_ends, LIMIT), -LIMIT)
+    row[Feature.REGIONS.value] = ratio(min(after.regions, 6) - 1, 2)
+    row[Feature.NEW_REGIONS.value] = max(min(after.regions - before.regions, LIMIT), -LIMIT)
+    row[Feature.NEW_DEAD_ENDS.value] = max(min(after.dead_ends - before.dead_ends, LIMIT), -LIMIT)
 
 
 @compiled
