@@ -52,8 +52,9 @@ class Validation(Scoring):
     """How many games the score that `train` prints at the end comes from."""
 
     def is_due(self, generation: int) -> bool:
-        """At the first generation, and at the end of every `every` generations."""
-        return generation == 0 or (generation + 1) % self.every == 0
+        """After 1, 2, 4 and so on, so that a short run has a recent best, then every `every`."""
+        played = generation + 1
+        return played.bit_count() == 1 if played < self.every else played % self.every == 0
 
 
 def scores(episodes: Episodes) -> Tensor:

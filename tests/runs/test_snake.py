@@ -8,6 +8,28 @@ from neuroevo.runs import bundled
 from tests.reference.snake import Snake
 
 
+def test_the_shipped_snake_wins_as_stated():
+    """The manual's figures are of 100,000 games. These are the first of them."""
+    games = neuroevo.load("snake").evaluate(2000)
+    assert games.win_rate >= 0.998
+    assert games.steps_per_win == pytest.approx(1032, abs=5)
+    assert np.mean(games.results["won"] & (games.results["steps"] <= 1200)) > 0.97
+
+
+@pytest.mark.parametrize(
+    ("name", "stated"),
+    [
+        ("snake-ga", 98.8),
+        ("snake-space", 52.0),
+        ("snake-classic", 29.2),
+        ("snake-adjacent", 37.8),
+    ],
+)
+def test_another_shipped_snake_scores_as_stated(name, stated):
+    agent = neuroevo.load(name, set={"env.starve_after": 200})
+    assert agent.evaluate(1000).mean == pytest.approx(stated, abs=0.2)
+
+
 @pytest.mark.parametrize("seed", [0, 1])
 def test_a_win_replays_move_by_move_in_plain_python_with_the_same_features(seed):
     replay, game = neuroevo.load("snake").replay(seed), Snake(seed)
@@ -30,9 +52,7 @@ def test_only_the_network_chooses():
     assert neuroevo.Agent(agent.task, agent.policy, genome).evaluate(50).max <= 2
 
 
-def test_the_default_experiment_learns_within_a_hundred_generations(tmp_path):
-    run = neuroevo.evolve(
-        generations=100, set={"validation.episodes": 20, "validation.every": 50}, out=tmp_path
-    )
+def test_the_default_experiment_has_a_good_best_long_before_its_first_regular_validation(tmp_path):
+    run = neuroevo.evolve(generations=130, set={"validation.episodes": 20}, out=tmp_path)
     assert run.experiment.description == bundled.descriptions()["snake"]
     assert run.best.evaluate(50).mean > 60
