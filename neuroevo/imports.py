@@ -8,7 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.errors import InputError, describe
 
 Trust: TypeAlias = bool | Collection[str]
 """Whether any code may be imported, or the names that may."""
@@ -49,8 +49,3 @@ def name_of(code: Any) -> str:
     """`module:name` for a class or function, and its class's for anything else."""
     named = code if hasattr(code, "__qualname__") else type(code)
     return f"{named.__module__}:{named.__qualname__}"
-
-
-def describe(error: BaseException) -> str:
-    """A user's exception on one line."""
-    return " ".join(f"{type(error).__name__}: {error}".split())

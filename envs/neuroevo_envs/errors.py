@@ -1,4 +1,4 @@
-"""The error for a user's mistake, and the wording of "did you mean"."""
+"""The error for a user's mistake, and the wording of its messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,12 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """A mistake in what the user gave. The message names the cause and needs no traceback."""
+
+
+def describe(error: BaseException) -> str:
+    """An exception from a user's code, on one line."""
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return " ".join(f"{kind}{error}".split())
 
 
 def suggest(name: object, choices: Iterable[str]) -> str:

@@ -17,7 +17,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.errors import InputError, describe
 
 Outcome = tuple[Any, float, bool]
 """The observation, the reward, and whether the episode has ended."""
@@ -36,9 +36,8 @@ def blaming(env_id: str) -> Iterator[None]:
         raise EnvError(f"{env_id} needs a package that is missing: {error}") from error
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
-        cause = " ".join(f"{type(error).__name__}: {error}".split())
         where = f"{Path(place.filename).name}, line {place.lineno}"
-        raise EnvError(f"{env_id} raised {cause} ({where})") from error
+        raise EnvError(f"{env_id} raised {describe(error)} ({where})") from error
 
 
 class EnvList:

@@ -1,5 +1,6 @@
 """Typed, frozen settings whose errors name the key, the value and the nearest match."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -51,11 +52,15 @@ def read_toml(path: Path) -> dict[str, Any]:
     if (size := path.stat().st_size) > MAX_TOML_BYTES:
         raise InputError(f"{path} has {size:,} bytes, past the limit of {MAX_TOML_BYTES:,}")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+        # Quoted with escapes, which show up a no-break space or a curly quote.
+        at = re.search(r"at line (\d+), column \d+\)$", str(error))
+        line = ", in " + ascii(text.split("\n")[int(at[1]) - 1][:100]) if at else ""
+        raise InputError(f"{path} is not valid TOML: {error}{line}") from None
 
 
 def _describe(error: ValidationError) -> str:

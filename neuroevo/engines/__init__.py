@@ -10,9 +10,8 @@ from neuroevo.engines.engine import Engine, Episodes
 from neuroevo.engines.errors import GpuObstacleError, ObstacleError
 from neuroevo.engines.fused import FusedEngine
 from neuroevo.engines.task import Task
-from neuroevo.imports import describe
 from neuroevo.policies import Policy
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.errors import InputError, describe
 
 __all__ = ["Compute", "Engine", "Episodes", "FusedEngine", "Task", "TorchEngine", "make_engine"]
 

@@ -11,11 +11,11 @@ from pydantic import JsonValue, field_validator
 from torch import Tensor, nn
 from torch.func import functional_call, vmap
 
-from neuroevo.imports import describe, import_named, name_of
+from neuroevo.imports import import_named, name_of
 from neuroevo.policies.inputs import Inputs, Statistics
 from neuroevo.policies.policy import Policy, PolicySettings, Step
 from neuroevo.policies.spaces import Actions
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.errors import InputError, describe
 
 
 class ModuleSettings(PolicySettings):

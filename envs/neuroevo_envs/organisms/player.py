@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from random import Random
 from typing import Any, NamedTuple
 
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.errors import InputError, describe
 from neuroevo_envs.organisms.match import Match
 from neuroevo_envs.organisms.moves import DIVIDE, EMPTY, FOUNDER_KEY, MOVE, STATES, STAY
 from neuroevo_envs.organisms.state import KNOWN
@@ -134,7 +134,7 @@ class Referee:
     def _blame(self, cell: int, rounds_over: int, error: BaseException) -> PlayerError:
         name, _ = self._players[int(self._species[cell])]
         when = f"round {rounds_over + 1:,} of seed {self._seed}"
-        return PlayerError(f"the player {name} failed in {when}: {describe(error)}")
+        return PlayerError(f"the player {name} failed in {when}: {locate(error)}")
 
 
 _AS_FLAGS = [tuple(bool(ways >> direction & 1) for direction in range(4)) for ways in range(16)]
@@ -148,13 +148,13 @@ def whole(value: Any, allowed: range, what: str) -> int:
     return operator.index(value)
 
 
-def describe(error: BaseException) -> str:
+def locate(error: BaseException) -> str:
     """An error from a player's code as one line, with the last place in that code."""
-    cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-    frames = traceback.extract_tb(error.__traceback__)[1:]
+    called = traceback.extract_tb(error.__traceback__)[1:]
+    frames = [frame for frame in called if frame.filename != "<frozen runpy>"]
     own = [frame for frame in frames if frame.filename == frames[0].filename != __file__]
     place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
-    return " ".join(cause.split()) + place
+    return describe(error) + place
 
 
 def _shown_by(organism: Player) -> int:

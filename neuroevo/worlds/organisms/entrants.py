@@ -14,7 +14,7 @@ from neuroevo.runs import bundled
 from neuroevo_envs.errors import InputError, choose, suggest
 from neuroevo_envs.organisms import Organisms, Player, classic
 from neuroevo_envs.organisms.match import Brain, Match, Seat
-from neuroevo_envs.organisms.player import Referee, describe
+from neuroevo_envs.organisms.player import Referee, locate
 from neuroevo_envs.organisms.settings import World
 from neuroevo_envs.organisms.state import Controls
 from neuroevo_envs.organisms.surveyor import Surveyor
@@ -80,7 +80,7 @@ def _read_player(path: Path) -> type[Player]:
     try:
         defined = runpy.run_path(str(path), run_name=_RUN_NAME)
     except (Exception, SystemExit) as error:
-        raise InputError(f"the player {path} cannot be loaded: {describe(error)}") from error
+        raise InputError(f"the player {path} cannot be loaded: {locate(error)}") from error
     classes = {
         each
         for each in defined.values()

@@ -67,6 +67,7 @@ def test_names_match_in_any_case_in_a_file_as_windows_saves_it(read):
         (ALWAYS + "ate = 5", "rules.ate: should be a table"),
         ("", "rules: is missing"),
         ("[rules", "is not valid TOML"),
+        ("\nname =\xa0'a'", r"line 2.*name =\\xa0"),
     ],
 )
 def test_a_fault_is_named_by_its_key(read, text, message):

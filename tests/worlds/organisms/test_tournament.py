@@ -146,7 +146,12 @@ def test_a_fault_at_birth_is_caught_too(tournament, tmp_path):
 
 @pytest.mark.parametrize(
     ("source", "cause"),
-    [("x = (", "SyntaxError"), ("import nothing_here", "nothing_here"), ("x = 1", "defines none")],
+    [
+        ("x = (", "SyntaxError"),
+        ("1 / 0", ".py, line 1)"),
+        ("import nothing_here", "nothing_here"),
+        ("x = 1", "defines none"),
+    ],
 )
 def test_a_file_that_holds_no_player_is_refused(tournament, tmp_path, source, cause):
     (tmp_path / "mine.py").write_text(source)
