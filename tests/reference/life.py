@@ -46,4 +46,4 @@ def upkeep(genes, vel):
     """A step's cost at the default settings."""
     size, speed, sight = 0.5 + genes[0], 0.2 + 1.8 * genes[1], 2 + 10 * genes[2]
     moving = 0.006 * speed * math.hypot(*vel)
-    return 0.006 + 0.005 * size**2 + moving + 0.0004 * sight + 0.01 * genes[3]
+    return 0.009 + 0.002 * size**2 + moving + 0.0004 * sight + 0.01 * genes[3]

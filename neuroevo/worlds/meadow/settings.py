@@ -46,8 +46,8 @@ class Hunters(Settings):
 
 
 class Costs(Settings):
-    living: Energy = 0.006
-    size: Energy = 0.005
+    living: Energy = 0.009
+    size: Energy = 0.002
     speed: Energy = 0.006
     sight: Energy = 0.0004
     ornament: Energy = 0.01

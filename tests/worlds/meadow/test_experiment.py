@@ -105,7 +105,7 @@ def test_a_sweep_compares_the_best_meadows_by_their_grazers(command):
 
 def test_the_shipped_grazers_eat_what_the_manual_says_and_have_shed_the_ornament():
     saved = neuroevo.load("meadow")
-    assert saved.forage() == pytest.approx((4.91, 2.47), abs=0.1)
+    assert saved.forage() == pytest.approx((5.66, 2.29), abs=0.1)
     meadow = saved.make_meadow()
     assert min(meadow.counts) > 100
     assert meadow.genome.trait("ornament").mean() < 0.35
