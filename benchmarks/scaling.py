@@ -1,6 +1,7 @@
 """More work and more processes: ten times the run, and two ranks against one."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,7 +12,7 @@ from benchmarks.timing import print_ratios
 PEAK_MEMORY = """
 import atexit, resource, runpy, sys
 atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, file=sys.stderr))
-runpy.run_module("neuroevo.train", run_name="__main__")
+runpy.run_module("neuroevo.train", run_name="__main__", alter_sys=True)
 """
 # Without variation or selection pressure, the games stay equally long however large the run is.
 BASE = {
@@ -21,13 +22,14 @@ BASE = {
     "algorithm.mutation_rate": 0,
     "algorithm.crossover": "none",
 }
+ON_LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
 
 
 def train(launcher: list[str], *arguments: str) -> tuple[dict[str, float], str]:
     with tempfile.TemporaryDirectory() as folder:
         flags = ["--threads", "1", "--json", "--out", str(Path(folder, "run"))]
         line = [sys.executable, *launcher, *arguments, *flags]
-        done = subprocess.run(line, check=True, capture_output=True, text=True)
+        done = subprocess.run(line, env=ON_LOOPBACK, check=True, capture_output=True, text=True)
     return json.loads(done.stdout), done.stderr
 
 

@@ -3,6 +3,7 @@
 The stream starts as the episode's seed.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -30,3 +31,15 @@ def below(state: Any, limit: int) -> int:
 def uniform(state: Any) -> float:
     """A number in [0, 1), with 53 random bits."""
     return float(np.int64(next_word(state) >> np.uint64(11))) * 2.0**-53
+
+
+@compiled
+def odds(chance: float) -> int:
+    """`chance` in the form that `happens` takes."""
+    return int(math.ceil(chance * 2.0**53))
+
+
+@compiled
+def happens(state: Any, odds: int) -> bool:
+    """`uniform(state) < chance`, without leaving the integers."""
+    return bool(np.int64(next_word(state) >> np.uint64(11)) < odds)

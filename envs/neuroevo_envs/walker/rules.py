@@ -67,9 +67,10 @@ def observe_bits(state: State, out: NDArray[Any]) -> None:
 
 @compiled
 def _draw_obstacles(state: State) -> int:
-    obstacles = 0
+    obstacles, odds = 0, stream.odds(state.obstacle_prob)
     for col in range(1, state.cols - 1):
-        obstacles |= (stream.uniform(state) < state.obstacle_prob) << col
+        if stream.happens(state, odds):
+            obstacles |= 1 << col
     return obstacles
 
 
