@@ -1,17 +1,12 @@
 """Snake with the 9-10-10-4 network: each engine against plain Python."""
 
 import functools
-import subprocess
-import sys
-import tempfile
 import time
 from contextlib import ExitStack
-from resource import RUSAGE_CHILDREN, getrusage
 
 import torch
 
-import neuroevo
-from benchmarks.timing import print_ratios, rates, scratch_run
+from benchmarks.timing import print_ratios, rates, scratch_run, train_command
 from neuroevo.engines import Compute, Engine, make_engine
 from neuroevo.engines.compute import available_cores, torch_threads
 from tests.reference.mlp import MLP
@@ -50,22 +45,15 @@ def compare_engines(activation: str) -> None:
             works[f"{name} engine, threads = {threads}"] = functools.partial(
                 steps, engine, episodes
             )
-        print_ratios(f"9-10-10-4, {activation}", "steps/s", rates(works, rounds=9))
+        print_ratios(f"9-10-10-4, {activation}", "steps/s", rates(works, rounds=15))
 
 
 def time_a_command() -> None:
-    with tempfile.TemporaryDirectory() as out:
-        start = time.perf_counter()
-        line = [sys.executable, "-m", "neuroevo.train", "snake-classic", "--out", out]
-        subprocess.run(line, check=True, capture_output=True)
-        seconds, training = (
-            time.perf_counter() - start,
-            neuroevo.resume(out, progress=False).seconds,
-        )
-    megabytes = getrusage(RUSAGE_CHILDREN).ru_maxrss / 1024
+    start = time.perf_counter()
+    result = train_command("snake-classic")
     print(
-        f"`train snake-classic` on all cores: {seconds:.1f} s, of which training is "
-        f"{training:.1f} s. At most {megabytes:.0f} MB."
+        f"`train snake-classic` on all cores: {time.perf_counter() - start:.1f} s, of which "
+        f"training is {result['seconds']:.1f} s. At most {result['megabytes']:.0f} MB."
     )
 
 

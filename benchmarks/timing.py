@@ -1,7 +1,11 @@
 """Measuring rates, and printing them side by side."""
 
+import json
 import os
+import re
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +15,13 @@ from typing import Any
 import neuroevo
 from neuroevo.engines.compute import torch_threads
 from neuroevo.runs.run import Run
+
+# A child's `ru_maxrss` starts at its parent's, so the peak is read from Linux's own account.
+_TRAIN_THEN_PRINT_STATUS = """
+import pathlib, runpy, sys
+runpy.run_module("neuroevo.train", run_name="__main__", alter_sys=True)
+print(pathlib.Path("/proc/self/status").read_text(), file=sys.stderr)
+"""
 
 
 def rates(works: Mapping[str, Callable[[], float]], rounds: int = 5) -> dict[str, float]:
@@ -44,6 +55,19 @@ def scratch_run(experiment: Any, changes: Mapping[str, Any] | None = None, **opt
         return neuroevo.evolve(
             experiment, set=changes, out=out, threads=1, progress=False, **options
         )
+
+
+def train_command(*arguments: str, ranks: int | None = None) -> dict[str, Any]:
+    """The JSON of `train` in a new process, with its peak `megabytes`, or under torchrun."""
+    torchrun = ["-m", "torch.distributed.run", "--master-addr", "127.0.0.1", "--nproc-per-node"]
+    alone = ["-c", _TRAIN_THEN_PRINT_STATUS]
+    launcher = [*torchrun, str(ranks), "-m", "neuroevo.train"] if ranks else alone
+    with tempfile.TemporaryDirectory() as out:
+        line = [sys.executable, *launcher, *arguments, "--json", "--out", out]
+        on_loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+        done = subprocess.run(line, env=on_loopback, check=True, capture_output=True, text=True)
+    peak = re.search(r"VmHWM:\s*(\d+) kB", done.stderr)
+    return json.loads(done.stdout) | ({"megabytes": int(peak[1]) / 1024} if peak else {})
 
 
 @contextmanager

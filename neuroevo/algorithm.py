@@ -1,5 +1,6 @@
 """The ask/tell shape that every algorithm has. Algorithms maximise."""
 
+import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -123,9 +124,9 @@ class Algorithm(ABC, Generic[SettingsT]):
 
 def nan_last(fitness: Tensor, *, warn: bool = True) -> Tensor:
     """`fitness` itself, or a copy with minus infinity for each NaN."""
-    missing = fitness.isnan()
-    if not missing.any():
+    if not math.isnan(fitness.max()):
         return fitness
+    missing = fitness.isnan()
     if missing.all():
         raise InputError("every genome's fitness is NaN, so there is nothing to select on")
     if warn:

@@ -6,6 +6,7 @@ only those. All genomes play the same four games. Every fifth generation's fitte
 and training ends once it averages 18.
 """
 
+import math
 import statistics
 import time
 from functools import partial
@@ -20,7 +21,7 @@ from benchmarks.timing import scratch_run
 
 TARGET, STARVE_AFTER, CHECK_EVERY, CHECK_GAMES = 18, 50, 5, 100
 POPULATION, ELITE_SHARE, SIGMA, INITIAL_SIGMA = 200, 0.1, 0.2, 0.5
-SIZES, EPISODES, MAX_GENERATIONS, SEEDS = (13, 4), 4, 200, range(5)
+SIZES, EPISODES, MAX_GENERATIONS, SEEDS = (13, 4), 4, 600, range(5)
 
 
 @partial(jax.vmap, in_axes=(None, 0))
@@ -45,14 +46,19 @@ class Theirs:
         self.settings = self.ga.default_params.replace(crossover_rate=0.5)
         self.begin, self.advance = jax.jit(self._begin), jax.jit(self._advance)
 
-    def seconds(self, seed: int, generations: int = MAX_GENERATIONS) -> float:
-        """If it never gets there, the time that it took to give up."""
+    def seconds(self, seed: int) -> float:
+        """Infinity if it never gets there."""
         start, key = time.perf_counter(), jax.random.PRNGKey(seed)
         state = self.begin(key)
-        for batch in range(generations // CHECK_EVERY):
+        for batch in range(MAX_GENERATIONS // CHECK_EVERY):
             state, mean = self.advance(state, jax.random.fold_in(key, batch), key)
             if mean >= TARGET:
-                break
+                return time.perf_counter() - start
+        return math.inf
+
+    def compile(self) -> float:
+        start, key = time.perf_counter(), jax.random.PRNGKey(0)
+        jax.block_until_ready(self.advance(self.begin(key), key, key))
         return time.perf_counter() - start
 
     def _costs(self, population: jax.Array, key: jax.Array) -> jax.Array:
@@ -97,7 +103,7 @@ OURS = {
 
 def main() -> None:
     theirs = Theirs()
-    print(f"evosax compiles in {theirs.seconds(0, CHECK_EVERY):.1f} s, which is not counted.\n")
+    print(f"evosax compiles in {theirs.compile():.1f} s, which is not counted.\n")
     scratch_run(OURS, generations=1)
     runs = [scratch_run(OURS, seed=seed) for seed in SEEDS]
     assert all(run.best_score >= TARGET for run in runs)

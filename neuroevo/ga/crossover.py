@@ -6,6 +6,8 @@ Each operator makes a mask of the bits that come from `first`. `torch.where` wou
 on a CPU it takes a branch for each gene, and is several times slower.
 """
 
+from functools import lru_cache
+
 import torch
 from torch import Generator, Tensor
 
@@ -18,10 +20,8 @@ def single_point(
 ) -> Tensor:
     """Genes from `first` up to a random cut, and from `second` after it."""
     genes = first.shape[1]
-    # Each mask is a window on one row of ones and then zeros.
-    row = _as_integers(first).new_zeros(2 * genes)
-    row[:genes] = -1
-    masks = row.unfold(0, genes, 1).index_select(0, genes - _cuts(first, genes, generator))
+    windows = _windows(genes, _INTEGERS_BY_SIZE[first.element_size()], first.device)
+    masks = windows.index_select(0, genes - _cuts(first, genes, generator))
     return _mix(first, second, masks, inplace)
 
 
@@ -55,6 +55,14 @@ def uniform_bits(
     """A fair coin picks the parent of each bit."""
     coins = _random_bytes(first.numel(), first, generator).view(first.shape)
     return _mix(first, second, coins, inplace)
+
+
+@lru_cache(maxsize=1)
+def _windows(genes: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Masks whose last 0 to `genes` genes are clear, as windows on one row of ones then zeros."""
+    row = torch.zeros(2 * genes, dtype=dtype, device=device)
+    row[:genes] = -1
+    return row.unfold(0, genes, 1)
 
 
 def _cuts(parents: Tensor, length: int, generator: Generator | None) -> Tensor:

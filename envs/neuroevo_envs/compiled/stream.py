@@ -36,7 +36,7 @@ def uniform(state: Any) -> float:
 @compiled
 def odds(chance: float) -> int:
     """`chance` in the form that `happens` takes."""
-    return int(math.ceil(chance * 2.0**53))
+    return int(np.int64(math.ceil(chance * 2.0**53)))  # CUDA rounds up to a float
 
 
 @compiled
