@@ -30,13 +30,13 @@ def compare_sizes() -> None:
 
 def compare_ranks() -> None:
     def steps_a_second(ranks: int) -> float:
-        result = train_command("snake", "--generations", "500", "--threads", "1", ranks=ranks)
+        result = train_command("snake", "--threads", "1", ranks=ranks)
         return result["env_steps"] / result["seconds"]
 
     rounds = [(steps_a_second(1), steps_a_second(2)) for _ in range(3)]
     medians = map(statistics.median, zip(*rounds, strict=True))
     measured = dict(zip(("1 rank", "2 ranks"), medians, strict=True))
-    print_ratios("500 generations of `snake`, one thread a rank", "steps/s", measured)
+    print_ratios("The whole of `snake`, one thread a rank", "steps/s", measured)
 
 
 def main() -> None:
