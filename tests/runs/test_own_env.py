@@ -138,7 +138,8 @@ def test_an_env_that_never_ends_stops_at_a_stated_limit(command):
 
 def test_a_step_budget_ends_a_run_until_generations_are_asked_for(train):
     run = train(generations=None, changes={"max_env_steps": 100})
-    assert [row["env_steps"] for row in rows(run.path)] == ["36", "60", "84", "108"]
+    # A generation is 24 steps, and the validations after the first, second and fourth are 12.
+    assert [row["env_steps"] for row in rows(run.path)] == ["36", "72", "96", "132"]
     assert neuroevo.resume(run.path, trust=True).generations == 4
     assert neuroevo.resume(run.path, trust=True, generations=6).generations == 6
 
