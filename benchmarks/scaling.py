@@ -1,8 +1,8 @@
 """More work and more processes: ten times the run, and two ranks against one."""
 
-import statistics
+from functools import partial
 
-from benchmarks.timing import print_ratios, train_command
+from benchmarks.timing import print_ratios, train_command, training_rates
 
 # Without variation, the games stay equally long however large the run is.
 BASE = {
@@ -29,13 +29,8 @@ def compare_sizes() -> None:
 
 
 def compare_ranks() -> None:
-    def steps_a_second(ranks: int) -> float:
-        result = train_command("snake", "--threads", "1", ranks=ranks)
-        return result["env_steps"] / result["seconds"]
-
-    rounds = [(steps_a_second(1), steps_a_second(2)) for _ in range(3)]
-    medians = map(statistics.median, zip(*rounds, strict=True))
-    measured = dict(zip(("1 rank", "2 ranks"), medians, strict=True))
+    train = partial(train_command, "snake", "--threads", "1")
+    measured = training_rates({"1 rank": lambda: train(ranks=1), "2 ranks": lambda: train(ranks=2)})
     print_ratios("The whole of `snake`, one thread a rank", "steps/s", measured)
 
 

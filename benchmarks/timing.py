@@ -70,6 +70,16 @@ def train_command(*arguments: str, ranks: int | None = None) -> dict[str, Any]:
     return json.loads(done.stdout) | ({"megabytes": int(peak[1]) / 1024} if peak else {})
 
 
+def training_rates(commands: Mapping[str, Callable[[], dict[str, Any]]]) -> dict[str, float]:
+    """The median steps a second that each `train_command` reports. They take turns, three times."""
+    measured: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(3):
+        for name, command in commands.items():
+            result = command()
+            measured[name].append(result["env_steps"] / result["seconds"])
+    return {name: statistics.median(values) for name, values in measured.items()}
+
+
 @contextmanager
 def one_core() -> Iterator[None]:
     """Pin this thread, and each that it starts, to one core. Linux only."""
