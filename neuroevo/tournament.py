@@ -80,7 +80,7 @@ class Tournament(cli.Overrides, cli.Reporting):
         if lowest in worlds[0][0]:
             raise InputError(f"--lowest searches {lowest}, so --vary cannot set it")
         if self.plot:
-            choose(self.plot.suffix, (".png", ".svg", ".pdf", ".jpg"), "kind of file")
+            curves.check_suffix(self.plot)
         rows = games.play(
             self.players,
             worlds,

@@ -32,7 +32,6 @@ _LABELS = {
     "fitness_min": "worst",
 }
 _AXES = ("generation", "env_steps", "seconds")
-_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _SMOOTHED_POINTS = 100
 _BAND_POINTS = 1000
 
@@ -85,8 +84,12 @@ def draw_panel(
     _finish(axes, x, title, np.concat(values), key)
 
 
+def check_suffix(path: Path) -> None:
+    choose(path.suffix, (".png", ".svg", ".pdf", ".jpg"), "kind of file")
+
+
 def save(figure: Figure, path: Path) -> None:
-    choose(path.suffix, _SUFFIXES, "kind of file")
+    check_suffix(path)
     with replacing(path) as partial:
         figure.savefig(partial)
 
