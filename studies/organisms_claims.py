@@ -12,10 +12,9 @@ from neuroevo.worlds.organisms import games, standings
 from neuroevo.worlds.organisms.entrants import begin, enter
 from neuroevo_envs import canvas
 from neuroevo_envs.organisms import drawing
-from neuroevo_envs.organisms.settings import World
+from neuroevo_envs.organisms.settings import WORLDS, World
 
 SEEDS = range(20)
-LEAN: dict[str, Any] = {"double_prob": 0.002}
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "organisms-patterns.png"
 
 
@@ -32,7 +31,7 @@ def table(title: str, players: str, worlds: list[dict[str, Any]], *, solo: bool 
 
 def picture() -> None:
     """On a board that both of farmland's tiles fit."""
-    world, tiles = World(rows=24, cols=36, rounds=20_000, **LEAN), {}
+    world, tiles = World(rows=24, cols=36, rounds=20_000, **WORLDS["lean"]), {}
     for entrant in enter("classic,farmland-compact,organisms,organisms-contest"):
         referee = begin([entrant], world, 0)
         referee.run(world.rounds)
