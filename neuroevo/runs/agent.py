@@ -89,9 +89,12 @@ class Agent:
 
     def replay(self, seed: int = 0) -> Replay:
         """The very game that `evaluate` scores for this seed."""
+        return Replay(self, seed, self._record(seed))
+
+    def _record(self, seed: int) -> NDArray[Any]:
         check_user_seeds(seed, 1)
         with make_engine(self.task, self.policy, self.compute) as engine:
-            return Replay(self, seed, engine.record(self.genome, seed))
+            return engine.record(self.genome, seed)
 
     @torch.no_grad()
     def _think(self, observation: Any) -> tuple[Tensor, Tensor]:

@@ -48,7 +48,7 @@ class EntityAgent(Agent):
         self.entity = entity
 
     def replay(self, seed: int = 0) -> "TickReplay":
-        return TickReplay(self, seed, super().replay(seed).actions)
+        return TickReplay(self, seed, self._record(seed))
 
 
 class TickReplay(Replay):

@@ -50,7 +50,7 @@ class Species(Agent):
     """The agent of a run on Organisms."""
 
     def replay(self, seed: int = 0) -> Replay:
-        return RoundByRound(self, seed, super().replay(seed).actions)
+        return RoundByRound(self, seed, self._record(seed))
 
 
 class RoundByRound(Replay):
