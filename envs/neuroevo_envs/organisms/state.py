@@ -128,8 +128,9 @@ def configure(states: NDArray[Any], world: World, seats: Sequence[str | Controls
             states["signals"][:, species, : seat.states] = signals(seat.states)
             continue
         states["tallies"]["kind"][:, species] = classic.PLAYERS[seat]
-        tile = "compact" if seat == "farmland-compact" else world.farmland_tile
-        tiles.write(states["tiles"][:, species], tile)
+        if classic.PLAYERS[seat] == classic.Kind.FARMLAND:
+            tile = "compact" if seat == "farmland-compact" else world.farmland_tile
+            tiles.write(states["tiles"][:, species], tile)
 
 
 def signals(count: int) -> list[int]:
