@@ -10,11 +10,13 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import neuroevo
 from neuroevo.engines.compute import torch_threads
 from neuroevo.runs.run import Run
+
+Side = TypeVar("Side")
 
 # A child's `ru_maxrss` starts at its parent's, so the peak is read from Linux's own account.
 _TRAIN_THEN_PRINT_STATUS = """
@@ -24,20 +26,28 @@ print(pathlib.Path("/proc/self/status").read_text(), file=sys.stderr)
 """
 
 
-def rates(works: Mapping[str, Callable[[], float]], rounds: int = 5) -> dict[str, float]:
-    """The median rate of each work, which returns how many units it did.
+def _medians(
+    sides: Mapping[str, Side], measure: Callable[[Side], float], rounds: int
+) -> dict[str, float]:
+    """The median measure of each side. They take turns, so that a slow spell hits all alike."""
+    measured: dict[str, list[float]] = {name: [] for name in sides}
+    for _ in range(rounds):
+        for name, side in sides.items():
+            measured[name].append(measure(side))
+    return {name: statistics.median(values) for name, values in measured.items()}
 
-    Each runs once untimed. They then take turns, so that a slow spell hits all alike.
-    """
-    measured: dict[str, list[float]] = {name: [] for name in works}
+
+def rates(works: Mapping[str, Callable[[], float]], rounds: int = 5) -> dict[str, float]:
+    """The median rate of each work, which returns how many units it did. Each runs once untimed."""
+
+    def rate(work: Callable[[], float]) -> float:
+        start = time.perf_counter()
+        units = work()
+        return units / (time.perf_counter() - start)
+
     for work in works.values():
         work()
-    for _ in range(rounds):
-        for name, work in works.items():
-            start = time.perf_counter()
-            units = work()
-            measured[name].append(units / (time.perf_counter() - start))
-    return {name: statistics.median(values) for name, values in measured.items()}
+    return _medians(works, rate, rounds)
 
 
 def print_ratios(title: str, unit: str, measured: Mapping[str, float]) -> None:
@@ -71,13 +81,13 @@ def train_command(*arguments: str, ranks: int | None = None) -> dict[str, Any]:
 
 
 def training_rates(commands: Mapping[str, Callable[[], dict[str, Any]]]) -> dict[str, float]:
-    """The median steps a second that each `train_command` reports. They take turns, three times."""
-    measured: dict[str, list[float]] = {name: [] for name in commands}
-    for _ in range(3):
-        for name, command in commands.items():
-            result = command()
-            measured[name].append(result["env_steps"] / result["seconds"])
-    return {name: statistics.median(values) for name, values in measured.items()}
+    """The median steps a second that each `train_command` reports, over three runs."""
+
+    def rate(command: Callable[[], dict[str, Any]]) -> float:
+        result = command()
+        return result["env_steps"] / result["seconds"]
+
+    return _medians(commands, rate, rounds=3)
 
 
 @contextmanager
