@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 
 import benchmarks
-from neuroevo_envs.errors import InputError, choose
+from neuroevo_envs.core.errors import InputError, choose
 
 MODULES = {module.name for module in pkgutil.iter_modules(benchmarks.__path__)}
 NAMES = sorted(MODULES - {"__main__", "timing"})

@@ -8,8 +8,8 @@ from concurrent.futures import ProcessPoolExecutor
 import torch
 
 from neuroevo.algorithms import ALGORITHMS
-from neuroevo.graphs import GraphLayout
-from neuroevo.tools.text_table import text_table
+from neuroevo.networks import GraphLayout
+from neuroevo.text.table import text_table
 
 POPULATION, GENES, GENERATIONS = 500, 400, 20
 

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import neuroevo
 from neuroevo.engines.compute import torch_threads
 from neuroevo.runs.run import Run
-from neuroevo.tools.text_table import text_table
+from neuroevo.text.table import text_table
 
 Side = TypeVar("Side")
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from benchmarks.timing import print_ratios, train_command, training_rates
-from neuroevo_envs.window import has_display
+from neuroevo_envs.canvas.window import has_display
 
 
 def main() -> None:

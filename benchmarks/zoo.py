@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from benchmarks.timing import one_core, train_command
-from neuroevo.tools.text_table import text_table
+from neuroevo.text.table import text_table
 from tests.zoo import ZOO
 
 BRIEFLY = (

@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from neuroevo.problems import PROBLEMS
 from neuroevo.protocol.world import install
 from neuroevo.worlds import WORLDS
 
-install(*WORLDS)
+install(PROBLEMS, WORLDS)
 
 __all__ = [
     "ARS",
@@ -23,7 +24,6 @@ __all__ = [
     "MAPElites",
     "Run",
     "engines",
-    "es",
     "evolve",
     "ga",
     "load",
@@ -36,15 +36,15 @@ __all__ = [
 _HOMES = {
     "ARS": "neuroevo.algorithms.ars",
     "CMA": "neuroevo.algorithms.cma.strategy",
-    "ES": "neuroevo.es",
+    "ES": "neuroevo.algorithms.es",
     "GA": "neuroevo.ga",
     "NEAT": "neuroevo.algorithms.neat",
     "NSGA2": "neuroevo.algorithms.nsga2.front",
     "Agent": "neuroevo.playing.agent",
-    "Algorithm": "neuroevo.algorithm",
-    "AlgorithmSettings": "neuroevo.algorithm",
+    "Algorithm": "neuroevo.algorithms.algorithm",
+    "AlgorithmSettings": "neuroevo.algorithms.algorithm",
     "Evaluation": "neuroevo.playing.evaluation",
-    "InputError": "neuroevo_envs.errors",
+    "InputError": "neuroevo_envs.core.errors",
     "MAPElites": "neuroevo.algorithms.map_elites.archive",
     "Run": "neuroevo.runs.run",
     "evolve": "neuroevo.runs.api",
@@ -54,21 +54,21 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from neuroevo import engines, es, ga, policies
-    from neuroevo.algorithm import Algorithm, AlgorithmSettings
+    from neuroevo import engines, ga, policies
+    from neuroevo.algorithms.algorithm import Algorithm, AlgorithmSettings
     from neuroevo.algorithms.ars import ARS
     from neuroevo.algorithms.cma.strategy import CMA
+    from neuroevo.algorithms.es import ES
     from neuroevo.algorithms.map_elites.archive import MAPElites
     from neuroevo.algorithms.neat import NEAT
     from neuroevo.algorithms.nsga2.front import NSGA2
-    from neuroevo.es import ES
     from neuroevo.ga import GA
     from neuroevo.playing.agent import Agent
     from neuroevo.playing.evaluation import Evaluation
     from neuroevo.runs.api import evolve, load, resume
     from neuroevo.runs.loading import load_experiment
     from neuroevo.runs.run import Run
-    from neuroevo_envs.errors import InputError
+    from neuroevo_envs.core.errors import InputError
 else:  # hidden from type checkers, which would take any misspelt name for one of these
 
     def __getattr__(name):

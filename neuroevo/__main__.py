@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 
 from neuroevo import cli
 from neuroevo.protocol import world
-from neuroevo_envs.errors import suggest
+from neuroevo_envs.core.errors import suggest
 
 COMMANDS = {
     "train": "neuroevo.train:Train",

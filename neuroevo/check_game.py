@@ -9,7 +9,7 @@ import tyro
 from neuroevo import cli
 from neuroevo.cli import shown_as
 from neuroevo.protocol import tables, world
-from neuroevo_envs.errors import InputError, choose
+from neuroevo_envs.core.errors import InputError, choose
 
 _UNCOMPILED = "NUMBA_DISABLE_JIT is set, so what only compiling shows was not looked for."
 

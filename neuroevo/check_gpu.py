@@ -9,7 +9,7 @@ import tyro
 from neuroevo import cli
 from neuroevo.cli import shown_as
 from neuroevo.protocol import world
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 _POPULATIONS = (500, 2000, 10_000, 100_000, 1_000_000)
 _PASSED = "The GPU plays the CPU's games."

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 import tyro
 
-from neuroevo import shell
 from neuroevo.protocol import tables
-from neuroevo_envs.errors import InputError, blame, users_frames
+from neuroevo.text import shell
+from neuroevo_envs.core.errors import InputError, blame, users_frames
 
 if TYPE_CHECKING:
     from neuroevo.engines import Compute

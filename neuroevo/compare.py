@@ -11,7 +11,7 @@ import tyro
 
 from neuroevo import cli
 from neuroevo.cli import shown_as
-from neuroevo.tools.text_table import text_table
+from neuroevo.text.table import text_table
 
 if TYPE_CHECKING:
     from neuroevo.tools.comparing import Comparison
@@ -32,8 +32,9 @@ class Compare(cli.Playing, cli.Reporting):
     """Also draw the scores and intervals, in a .png, .svg or .pdf."""
 
     def run(self) -> None:
+        from neuroevo.plots import curves
+        from neuroevo.tools import comparison_plot
         from neuroevo.tools.comparing import compare
-        from neuroevo.viewing import curves, intervals
 
         if self.out:
             curves.check_suffix(self.out)
@@ -49,7 +50,7 @@ class Compare(cli.Playing, cli.Reporting):
         }
         self.report(figures, "\n\n".join(filter(None, self._paragraphs(found))))
         if self.out:
-            curves.save(intervals.draw(found), self.out.expanduser())
+            curves.save(comparison_plot.draw(found), self.out.expanduser())
             print(f"Wrote {self.out}", file=sys.stderr)
 
     def _paragraphs(self, found: Comparison) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from neuroevo import cli
 from neuroevo.cli import shown_as
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 
 @dataclass

@@ -9,7 +9,10 @@ from typing import Annotated
 from neuroevo import cli
 from neuroevo.cli import shown_as
 from neuroevo.protocol import world
-from neuroevo_envs.errors import choose
+from neuroevo_envs.core.errors import choose
+
+_EXPORTERS = {".onnx": "neuroevo.tools.onnx_export:export_onnx"}
+"""By suffix, a function that takes (agent, path) and writes such a file."""
 
 
 @dataclass
@@ -22,7 +25,7 @@ class Export(cli.Overrides, cli.Picking):
     """Its suffix chooses the form: .onnx for a policy, or a world's own, such as .toml."""
 
     def run(self) -> None:
-        exporters = world.installed().exporters
+        exporters = {**_EXPORTERS, **world.installed().exporters}
         exporter = exporters[choose(self.out.suffix, exporters, "kind of file")]
         from neuroevo.runs.api import load
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from neuroevo import cli
 from neuroevo.cli import shown_as
 from neuroevo.logs import layout
-from neuroevo.tools.text_table import text_table
+from neuroevo.text.table import text_table
 
 
 @dataclass

@@ -9,7 +9,7 @@ import tyro
 from neuroevo import cli
 from neuroevo.cli import shown_as
 from neuroevo.protocol import tables, world
-from neuroevo_envs.errors import InputError, choose
+from neuroevo_envs.core.errors import InputError, choose
 
 _FIRST = next(iter(world.installed().playable), "")
 
@@ -37,8 +37,8 @@ class Play(cli.Playing):
 
     def run(self) -> None:
         from neuroevo.engines import Task
-        from neuroevo.viewing import playback
-        from neuroevo.viewing.human import HumanGame
+        from neuroevo.viewing.windows import playback
+        from neuroevo.viewing.windows.human import HumanGame
 
         env_id, pace = world.game_named(self.game)
         cli.check_speed(self.speed)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from neuroevo import cli
 from neuroevo.cli import shown_as
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 if TYPE_CHECKING:
     from neuroevo.protocol.evolution import Scene
@@ -64,8 +64,9 @@ class Render(cli.Playing, cli.Picking):
     """Keep playing, and take up each new best, or generation, of a run that is still training."""
 
     def run(self) -> None:
+        from neuroevo.playing import recording
         from neuroevo.runs.loading import find_checkpoint
-        from neuroevo.viewing import playback, recording
+        from neuroevo.viewing.windows import playback
 
         self._check_flags()
         if out := self.out or (self.timelapse and self._folder("--timelapse") / _TIMELAPSE):
@@ -120,8 +121,8 @@ class Render(cli.Playing, cli.Picking):
     def _scenes(self) -> Callable[[int], Scene]:
         """From a game's turn, 0 at first, to what is shown."""
         from neuroevo.engines import Compute
-        from neuroevo.viewing.population import Generations
-        from neuroevo.viewing.timelapse import milestones_of, timelapse
+        from neuroevo.viewing.history.population import Generations
+        from neuroevo.viewing.history.timelapse import milestones_of, timelapse
 
         if self.population:
             compute = Compute.parse({"engine": self.engine or "auto", "threads": 1})
@@ -141,7 +142,7 @@ class Render(cli.Playing, cli.Picking):
 
     def _agents(self) -> dict[str, Any]:
         """Who plays, by caption."""
-        from neuroevo.viewing.champions import pick_champions
+        from neuroevo.viewing.history.champions import pick_champions
 
         if self.members is not None:
             from neuroevo.viewing.members import spread
@@ -172,9 +173,9 @@ class Render(cli.Playing, cli.Picking):
         return Tiles(scenes, len(agents) if min(len(agents), self.games) > 1 else None)
 
     def _with_sidebars(self, replay: Scene) -> Scene:
-        from neuroevo.viewing.network import NetworkView
-        from neuroevo.viewing.panel import Panel
-        from neuroevo.viewing.sidebars import WithSidebars
+        from neuroevo.viewing.sidebars.network import NetworkView
+        from neuroevo.viewing.sidebars.panel import Panel
+        from neuroevo.viewing.sidebars.scene import WithSidebars
 
         kinds = [
             kind for kind, is_on in ((NetworkView, self.network), (Panel, self.panel)) if is_on

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
-from neuroevo import cli, shell
+from neuroevo import cli
 from neuroevo.cli import shown_as
 from neuroevo.logs import layout
 from neuroevo.protocol import tables
-from neuroevo.tools.text_table import text_table
+from neuroevo.text import shell
+from neuroevo.text.table import text_table
 
 if TYPE_CHECKING:
     from neuroevo.tools.sweeping import Outcome, Trial

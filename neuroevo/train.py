@@ -14,9 +14,9 @@ from neuroevo import cli
 from neuroevo.cli import shown_as
 from neuroevo.protocol import world
 from neuroevo.runs import bundled
-from neuroevo.viewing.watcher import Watcher
-from neuroevo.words import amount
-from neuroevo_envs.errors import InputError
+from neuroevo.text.words import amount
+from neuroevo.viewing.windows.watch_callback import WatchCallback
+from neuroevo_envs.core.errors import InputError
 
 if TYPE_CHECKING:
     from neuroevo.runs.run import Run
@@ -77,7 +77,7 @@ class Train(_WorldFlags, cli.Playing, cli.Reporting):  # type: ignore[misc]
         if is_follower():
             self._train(None)
             return
-        with closing(Watcher(enabled=self.watch)) as watcher:
+        with closing(WatchCallback(enabled=self.watch)) as watcher:
             try:
                 run = self._train(watcher)
             except KeyboardInterrupt:
@@ -145,7 +145,7 @@ def _command_for(run: Run, *words: str) -> str:
 
 
 def _summary(run: Run) -> str:
-    from neuroevo.runs import outlook
+    from neuroevo.runs import forecast
 
     played = f"{amount(run.generations, 'generation')} and {run.env_steps:,} steps"
     born = run.last.require_agent()["generation"]
@@ -157,8 +157,8 @@ def _summary(run: Run) -> str:
     ]
     if not run.is_over:
         lines.append(f"Train on: {_command_for(run, 'train', '--resume')}")
-    elif run.is_at_a_limit and (cause := outlook.shortfall(run)):
-        longer = " ".join([_command_for(run, "train", "--resume"), *outlook.doubled_limit(run)])
+    elif run.is_at_a_limit and (cause := forecast.shortfall(run)):
+        longer = " ".join([_command_for(run, "train", "--resume"), *forecast.doubled_limit(run)])
         lines.append(f"{cause} Train on: {longer}")
     return "\n".join(lines)
 

@@ -15,8 +15,8 @@ from neuroevo.algorithms import ALGORITHMS
 from neuroevo.engines import Compute, make_engine
 from neuroevo.playing.agent import Agent
 from neuroevo.runs.api import evolve
+from neuroevo.text.table import text_table
 from neuroevo.tools import sweeping
-from neuroevo.tools.text_table import text_table
 
 TASKS = {
     "MountainCar": ("MountainCar-v0", 10_000_000),

@@ -7,7 +7,7 @@ from scipy.stats import mannwhitneyu
 
 from benchmarks.neat.classics import TASKS, ours, summary
 from neuroevo.engines.compute import torch_threads
-from neuroevo.tools.text_table import text_table
+from neuroevo.text.table import text_table
 
 ONE_SPECIES, NO_CROSSOVER = {"algorithm.species": 1}, {"algorithm.crossover_rate": 0}
 VARIANTS = {

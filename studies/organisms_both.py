@@ -8,17 +8,17 @@ import torch
 
 import neuroevo
 from neuroevo import seeds
-from neuroevo.asktell.experiment import AskTellExperiment
+from neuroevo.algorithms.es import centred_ranks
 from neuroevo.engines import Task, make_engine
-from neuroevo.es import centred_ranks
+from neuroevo.problems.episodes.experiment import EpisodeExperiment
 
 GENERATIONS, GAMES = 100, 10
 NAMES = ("organisms", "organisms-contest")
 
 
-def training(name: str, *, is_late: bool) -> AskTellExperiment:
+def training(name: str, *, is_late: bool) -> EpisodeExperiment:
     experiment = neuroevo.load_experiment(name)
-    assert isinstance(experiment, AskTellExperiment)
+    assert isinstance(experiment, EpisodeExperiment)
     return experiment.at(experiment.generations if is_late else 0)
 
 

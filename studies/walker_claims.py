@@ -14,13 +14,13 @@ from matplotlib.figure import Figure
 from scipy.stats import mannwhitneyu
 
 import neuroevo
-from neuroevo.asktell.experiment import AskTellExperiment
 from neuroevo.engines import make_engine
 from neuroevo.logs import layout
 from neuroevo.logs.groups import find_groups
 from neuroevo.logs.metrics import read_metrics
+from neuroevo.plots import curves
+from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.runs.loading import load_checkpoint
-from neuroevo.viewing import curves
 
 OUT = Path("runs/walker-claims")
 FIGURE = Path("docs/images/walker-claims.png")
@@ -60,7 +60,7 @@ def measure(run: Path) -> dict[str, float]:
 def last_players(run: Path) -> np.ndarray:
     """The mean score of each player of the last generation, on the same fresh boards."""
     last, agent = load_checkpoint(run / layout.LAST), neuroevo.load(run)
-    assert isinstance(last.experiment, AskTellExperiment)
+    assert isinstance(last.experiment, EpisodeExperiment)
     assert last.state
     genomes = last.experiment.algorithm_in(last.state).champions()
     with make_engine(agent.task, agent.policy) as engine:

@@ -18,9 +18,10 @@ import pytest
 
 import neuroevo
 from neuroevo.__main__ import COMMANDS
+from neuroevo.playing import recording
 from neuroevo.protocol import tables
 from neuroevo.runs import api, run
-from neuroevo.viewing import playback, recording, watcher
+from neuroevo.viewing.windows import playback, watch_callback
 from neuroevo.worlds.arena.builder.window import BuilderWindow
 from neuroevo_envs import checking
 from tests import quick
@@ -52,7 +53,8 @@ def hurried(monkeypatch, tmp_path):
     monkeypatch.setattr(run, "_is_complete", lambda last, _: last.generation >= 2)
     monkeypatch.setattr(playback.Playback, "run", playback.Playback.draw)
     monkeypatch.setattr(playback, "show_still", lambda *_: None)
-    monkeypatch.setattr("neuroevo.train.Watcher", lambda enabled: watcher.Watcher(enabled=False))
+    unseen = watch_callback.WatchCallback(enabled=False)
+    monkeypatch.setattr("neuroevo.train.WatchCallback", lambda enabled: unseen)
     monkeypatch.setattr(recording, "save", save_one_frame)
     monkeypatch.setattr(checking, "_THOROUGH", checking._BRIEF)
     monkeypatch.syspath_prepend(tmp_path)

@@ -9,7 +9,7 @@ import neuroevo
 from examples.plugins import CrossEntropy, Prototypes
 from neuroevo import InputError
 from neuroevo.algorithms.algorithm import Members
-from neuroevo.es import ESSettings
+from neuroevo.algorithms.es import ESSettings
 from neuroevo.policies import MLP
 from tests.runs.outcomes import contents, rows
 

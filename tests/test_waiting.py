@@ -7,7 +7,7 @@ from multiprocessing.pool import ThreadPool
 
 import pytest
 
-from neuroevo import waiting
+from neuroevo_envs.processes import waiting
 
 
 def ends_on_ctrl_c(wait, rescue):

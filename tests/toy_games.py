@@ -6,10 +6,10 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from neuroevo_envs import register_game
-from neuroevo_envs.adapter import mask_size, takes_vector
 from neuroevo_envs.compiled import compiled, stream
+from neuroevo_envs.core.actions import mask_size, takes_vector
+from neuroevo_envs.core.observations import values_of
 from neuroevo_envs.game import Game, Rules, Status
-from neuroevo_envs.packing import values_of
 from tests.toy_envs import ACTIONS, OBSERVATIONS
 
 MOST = 16

@@ -3,7 +3,7 @@
 import neuroevo
 from benchmarks.neat import peer
 from benchmarks.neat.classics import HEADINGS, TASKS, Classic, evaluations, ours, summary
-from neuroevo.tools.text_table import text_table
+from neuroevo.text.table import text_table
 
 
 def theirs(xor: Classic) -> list[float]:

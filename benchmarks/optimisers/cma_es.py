@@ -10,7 +10,7 @@ import torch
 
 import neuroevo
 from benchmarks.timing import print_ratios, rates, repeated
-from neuroevo.tools.text_table import text_table
+from neuroevo.text.table import text_table
 
 GENES, SIGMA, TARGET, SEEDS, BUDGET = 20, 0.5, 1e-6, range(1, 12), 60_000
 

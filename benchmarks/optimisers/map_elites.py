@@ -16,7 +16,7 @@ from ribs.emitters import IsoLineEmitter
 from ribs.schedulers import Scheduler
 
 import neuroevo
-from neuroevo.tools.text_table import text_table
+from neuroevo.text.table import text_table
 
 GENES, POPULATION, GENERATIONS, SEEDS = 254, 500, 300, range(1, 6)
 CELLS, RANGES, SIGMAS = [50, 50], [(-1, 1), (-1, 1)], {"iso_sigma": 0.01, "line_sigma": 0.2}

@@ -12,7 +12,7 @@ from pymoo.indicators.hv import HV
 
 import neuroevo
 from benchmarks.timing import print_ratios, rates, repeated
-from neuroevo.tools.text_table import text_table
+from neuroevo.text.table import text_table
 
 GENES, GENERATIONS, SEEDS = 30, 250, range(1, 6)
 

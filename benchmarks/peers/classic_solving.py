@@ -23,7 +23,7 @@ from benchmarks.timing import scratch_run
 from neuroevo import ES
 from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.policies import MLP
-from neuroevo.tools.text_table import text_table
+from neuroevo.text.table import text_table
 
 TARGETS = {"CartPole-v1": 475, "Pendulum-v1": -200}
 SIZES = (16, 1), (32, 1), (64, 2)

@@ -11,8 +11,8 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from neuroevo_envs.errors import InputError
-from neuroevo_envs.settings import Settings
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.settings import Settings
 
 if TYPE_CHECKING:
     import pygame
@@ -67,13 +67,6 @@ class Game(Settings):
         if missing := sorted(cls.__abstractmethods__):
             raise InputError(f"the game {cls.__name__} should define {' and '.join(missing)}")
         return super().parse(table)
-
-    def vet(self, *, for_training: bool = False) -> None:
-        """Refuse a user's game that would crash or hang, and warn of its other mistakes."""
-        if self.check_on_first_use and not type(self).__module__.startswith(f"{__package__}."):
-            from neuroevo_envs.checking import vet
-
-            vet(self, for_training=for_training)
 
     @abstractmethod
     def rules(self) -> Rules: ...

@@ -13,8 +13,8 @@ from torch import Tensor
 from typing_extensions import TypeVar
 
 from neuroevo import seeds
-from neuroevo.plugins import KindSettings
-from neuroevo_envs.errors import InputError
+from neuroevo.usercode.plugins import KindSettings
+from neuroevo_envs.core.errors import InputError
 
 MAX_POPULATION_GENES = 2**29
 """The most genes that a population may hold in all: 2 GiB as float32."""

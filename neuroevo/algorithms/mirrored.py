@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from torch import Generator, Tensor
 
 from neuroevo.algorithms.algorithm import Algorithm, AlgorithmSettings
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 
 class MirroredSettings(AlgorithmSettings):

@@ -12,8 +12,9 @@ from neuroevo.engines.fused.cpu import FusedEngine
 from neuroevo.engines.stepped.engine import TorchEngine
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
+from neuroevo_envs.checking import vet
 from neuroevo_envs.compiled.kernels import IS_PLAIN_PYTHON
-from neuroevo_envs.errors import InputError, describe
+from neuroevo_envs.core.errors import InputError, describe
 
 __all__ = ["Compute", "Engine", "Episodes", "FusedEngine", "Task", "TorchEngine", "make_engine"]
 
@@ -24,7 +25,7 @@ def make_engine(task: Task, policy: Policy, compute: Compute | None = None) -> E
     """The engine that `compute` asks for. `auto` takes the fused one wherever it can."""
     compute = compute or Compute()
     if task.game:
-        task.game.vet(for_training=True)
+        vet(task.game, for_training=True)
     if compute.engine == "torch":
         return TorchEngine(task.played(twin=False), policy, compute)
     try:

@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 import torch
 from pydantic import Field, field_validator
 
-from neuroevo_envs.errors import InputError
-from neuroevo_envs.settings import Settings
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.settings import Settings
 
 EngineName: TypeAlias = Literal["auto", "fused", "torch"]
 

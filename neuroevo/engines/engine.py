@@ -12,7 +12,7 @@ from torch import Tensor
 from neuroevo.engines.compute import Compute
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 MAX_EPISODES = 2**26
 """The most episodes that one call may play."""

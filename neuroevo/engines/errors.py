@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 _OUT_OF_MEMORY = ("CUDA_ERROR_OUT_OF_MEMORY", "CUDA error: out of memory", "STATUS_ALLOC_FAILED")
 """From numba-cuda, torch and cuBLAS, when the driver itself has no room. None has its own class."""

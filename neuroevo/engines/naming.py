@@ -9,9 +9,9 @@ from typing import Any, Literal
 import gymnasium as gym
 from gymnasium.envs.registration import find_highest_version, parse_env_id
 
-from neuroevo.imports import import_named, name_for
-from neuroevo_envs.errors import InputError, blaming, choose
-from neuroevo_envs.foreign import Wrapping
+from neuroevo.usercode.names import import_named, name_for
+from neuroevo_envs.core.errors import InputError, blaming, choose
+from neuroevo_envs.foreign.recipe import Wrapping
 
 _REGISTERED_BY = {
     "ALE/": "ale_py",

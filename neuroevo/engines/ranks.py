@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.distributed.rendezvous import rendezvous
 
 from neuroevo.engines.engine import Engine, Episodes
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 
 def count() -> int:

@@ -14,12 +14,12 @@ import tomli_w
 from gymnasium.envs.registration import EnvSpec
 from pydantic import PlainSerializer, PlainValidator
 
-from neuroevo.engines import contact, naming
-from neuroevo.imports import import_named, without_loans
+from neuroevo.engines import naming, probe
+from neuroevo.usercode.names import import_named, without_loans
 from neuroevo_envs import GAMES, make_game, twins
-from neuroevo_envs.adapter import mask_size
-from neuroevo_envs.errors import InputError
-from neuroevo_envs.foreign import Recipe, close_quietly
+from neuroevo_envs.core.actions import mask_size
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.foreign.recipe import Recipe, close_quietly
 from neuroevo_envs.game import Game
 
 DEFAULT_MAX_EPISODE_STEPS = 1000
@@ -125,19 +125,19 @@ class Task:
         return replace(source, kwargs=kwargs, max_episode_steps=self.recipe.max_episode_steps)
 
     @property
-    def habits(self) -> contact.Habits:
+    def traits(self) -> probe.EnvTraits:
         """What a few steps show of the env. Copies of the task share the finding."""
         if not self._found:
             self._found.append(
-                contact.of_game(self.game) if self.game else contact.meet(self.recipe)
+                probe.of_game(self.game) if self.game else probe.probe_env(self.recipe)
             )
         return self._found[0]
 
     @cached_property
-    def mask_source(self) -> contact.MaskSource | None:
-        source = self.habits.mask_source if self.manner.masks else None
-        if source and self.habits.mask_size != mask_size(self.action_space):
-            raise contact.misfit_mask(self.id, self.action_space, self.habits.mask_size)
+    def mask_source(self) -> probe.MaskSource | None:
+        source = self.traits.mask_source if self.manner.masks else None
+        if source and self.traits.mask_size != mask_size(self.action_space):
+            raise probe.misfit_mask(self.id, self.action_space, self.traits.mask_size)
         return source
 
     @property
@@ -160,7 +160,7 @@ class Task:
         """Whether it has a native vector version that plays the same game."""
         if self.is_compiled or self._key != "id" or self.wrappers:
             return False
-        return contact.vector_env_fits(self.spec, self.habits)
+        return probe.vector_env_fits(self.spec, self.traits)
 
     def table(self) -> dict[str, Any]:
         wrappers = {"wrappers": self.wrappers} if self.wrappers else {}
@@ -171,7 +171,7 @@ class Task:
 
     def _look(self) -> None:
         """Take the spaces, and whatever else one env shows without a step."""
-        self._found: list[contact.Habits] = []
+        self._found: list[probe.EnvTraits] = []
         self._twin: twins.Twin | None = None
         self._why_no_twin = ""
         if self.game:
@@ -181,10 +181,10 @@ class Task:
         own = self.recipe.source.max_episode_steps if self._key == "id" else None  # type: ignore[union-attr]
         env = self.recipe.make_quietly()
         try:
-            self.observation_space, self.action_space = contact.spaces_of(self.id, env)
+            self.observation_space, self.action_space = probe.spaces_of(self.id, env)
             self.can_draw = "rgb_array" in env.metadata.get("render_modes", ())
             if not self.is_compiled:
-                own = own or contact.step_limit_of(env, ours=self.recipe.max_episode_steps)
+                own = own or probe.step_limit_of(env, ours=self.recipe.max_episode_steps)
                 limit = self.recipe.max_episode_steps or own or DEFAULT_MAX_EPISODE_STEPS
                 self.has_own_limit = bool(own)
                 self.recipe = replace(self.recipe, max_episode_steps=limit)

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from neuroevo.logs import layout
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.files import PARTIAL_PREFIX, naming, once_free, sync, write_whole
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 
 class FolderLostError(InputError):

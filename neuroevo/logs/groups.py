@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from neuroevo.logs import layout
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 SUMMARY = "summary.csv"
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from neuroevo.logs import layout
 from neuroevo.protocol.files import naming, write_whole
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 _LEADING = (
     "generation",

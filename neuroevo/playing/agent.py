@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from functools import cached_property, partial
-from pkgutil import resolve_name
 from typing import Any
 
 import gymnasium as gym
@@ -13,16 +12,16 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from neuroevo.engines import Compute, Engine, Task, make_engine
-from neuroevo.engines.contact import mask_in
 from neuroevo.engines.engine import check_episode_count
 from neuroevo.engines.errors import explaining_gpu_memory
+from neuroevo.engines.probe import mask_in
 from neuroevo.playing.evaluation import Evaluation
+from neuroevo.playing.film import Film
 from neuroevo.playing.replay import Replay, as_action
 from neuroevo.policies import Policy
-from neuroevo.protocol import world
 from neuroevo.seeds import SMALL_SEEDS, USER_SEEDS
-from neuroevo_envs.errors import InputError
-from neuroevo_envs.packing import MASK, pack
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.observations import MASK, pack
 
 
 class Agent:
@@ -113,10 +112,9 @@ class Agent:
         """Whether its game is a contest that nobody else has entered."""
         return False
 
-    def play(self, seed: int = 0, *, speed: float = 1, steps: int | None = 2000) -> Any:
+    def play(self, seed: int = 0, *, speed: float = 1, steps: int | None = 2000) -> Film:
         """That game's first `steps` as a film, which a notebook shows and `save(path)` writes."""
-        film = resolve_name(world.installed().displays["game"])
-        return film(partial(self.replay, seed), speed, steps)
+        return Film(partial(self.replay, seed), speed, steps)
 
     def _record(self, seed: int) -> NDArray[Any]:
         check_user_seeds(seed, 1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neuroevo.words import amount
+from neuroevo.text.words import amount
 
 
 class Evaluation(Mapping[str, Any]):

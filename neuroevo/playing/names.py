@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from neuroevo.engines import Task
 from neuroevo.policies import Actions
-from neuroevo_envs.packing import parts_of, values_of
+from neuroevo_envs.core.observations import parts_of, values_of
 
 
 def score_names(task: Task, given: Sequence[str] = ()) -> list[str]:

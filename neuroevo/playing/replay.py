@@ -14,9 +14,9 @@ import gymnasium as gym
 from numpy.typing import NDArray
 
 from neuroevo.engines import Task
-from neuroevo_envs.errors import InputError
-from neuroevo_envs.foreign import Studio, studio_variables
-from neuroevo_envs.remote import CannotTravelError, Remote
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.foreign.rendering import RenderingEnvs, headless_variables
+from neuroevo_envs.processes.remote import NotSendableError, Remote
 
 if TYPE_CHECKING:
     import pygame
@@ -25,19 +25,19 @@ if TYPE_CHECKING:
 
 _PATIENCE_SECONDS = 120
 _ENVS_A_PROCESS = 64
-"""A studio never closes an env, so a window that plays for hours moves on to a new one."""
+"""Rendering envs are never closed, so a window that plays for hours moves on to a new process."""
 _numbers = itertools.count()
-_is_careful = ContextVar("is_careful", default=False)
+_needs_another_process = ContextVar("is_careful", default=False)
 
 
 @contextmanager
-def only_at_a_distance() -> Iterator[None]:
+def only_in_another_process() -> Iterator[None]:
     """Refuse the replay of a foreign env that cannot go to another process."""
-    token = _is_careful.set(True)
+    token = _needs_another_process.set(True)
     try:
         yield
     finally:
-        _is_careful.reset(token)
+        _needs_another_process.reset(token)
 
 
 class LiveEnv:
@@ -55,15 +55,15 @@ class LiveEnv:
         self.has_ended = False
         self._reward = 0.0
         self._number = next(_numbers)
-        self._studio = _studio_for(task, self._number)
+        self._renderer = _renderer_for(task, self._number)
         self.observation, self.info, rate = self._ask("open", seed)
         self.frames_per_second: float = rate or 30
 
     @property
     def env(self) -> gym.Env[Any, Any]:
         """The env, where it is in this process, as a compiled game's is."""
-        assert isinstance(self._studio, Studio)
-        return self._studio.envs[self._number]
+        assert isinstance(self._renderer, RenderingEnvs)
+        return self._renderer.envs[self._number]
 
     @property
     def score(self) -> float:
@@ -86,9 +86,9 @@ class LiveEnv:
         return canvas.from_pixels(self._ask("film"))
 
     def _ask(self, method: str, *arguments: Any) -> Any:
-        if isinstance(self._studio, Studio):
-            return getattr(self._studio, method)(self._number, *arguments)
-        return self._studio.call(method, self._number, *arguments, patience=_PATIENCE_SECONDS)
+        if isinstance(self._renderer, RenderingEnvs):
+            return getattr(self._renderer, method)(self._number, *arguments)
+        return self._renderer.call(method, self._number, *arguments, patience=_PATIENCE_SECONDS)
 
 
 class Replay(LiveEnv):
@@ -116,18 +116,18 @@ _shared: weakref.WeakValueDictionary[str, Remote] = weakref.WeakValueDictionary(
 """By task, the process that its replays share for as long as any of them lives."""
 
 
-def _studio_for(task: Task, number: int) -> Studio | Remote:
+def _renderer_for(task: Task, number: int) -> RenderingEnvs | Remote:
     if task.game:
-        return Studio(task.recipe)
+        return RenderingEnvs(task.recipe)
     key = repr((task.table(), number // _ENVS_A_PROCESS))
     if (remote := _shared.get(key)) is None or remote.process.poll() is not None:
         try:
             what = f"the process that draws {task.id}"
-            make = partial(Studio, task.recipe.portable())
-            remote = _shared[key] = Remote(make, what, studio_variables(), is_quiet=True)
+            make = partial(RenderingEnvs, task.recipe.portable())
+            remote = _shared[key] = Remote(make, what, headless_variables(), is_quiet=True)
             remote.wait_until_ready()
-        except CannotTravelError:
-            if _is_careful.get():
+        except NotSendableError:
+            if _needs_another_process.get():
                 raise
-            return Studio(task.recipe)
+            return RenderingEnvs(task.recipe)
     return remote

@@ -16,7 +16,7 @@ from neuroevo.policies.inputs import Inputs, Moments, Normalise, Statistics
 from neuroevo.policies.network import Network, NetworkSettings, Sizes
 from neuroevo.policies.policy import Policy
 from neuroevo.policies.spaces import Actions
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 _KERNEL = 3
 _MAX_SIDE = 48

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from neuroevo.activations import identity
+from neuroevo.networks.activations import identity
 from neuroevo.policies.network import Network
 from neuroevo.policies.policy import Floats
 from neuroevo_envs.compiled import compiled
 from neuroevo_envs.compiled.lanes import WIDTH, Lanes, load, local_floats, store, total
-from neuroevo_envs.packing import Values
+from neuroevo_envs.core.observations import Values
 
 Forward = Callable[[Floats, Floats, int, Floats], None]
 """(weights, inputs, index of the first input, scratch). Results go to the scratch."""

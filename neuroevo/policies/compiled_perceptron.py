@@ -11,7 +11,7 @@ from neuroevo.policies.policy import Abreast, CompiledPolicy, Floats
 from neuroevo.policies.spaces import Actions
 from neuroevo_envs.compiled import compiled
 from neuroevo_envs.compiled.lanes import maximum, minimum
-from neuroevo_envs.packing import Values
+from neuroevo_envs.core.observations import Values
 
 
 def compile_perceptron(

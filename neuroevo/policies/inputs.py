@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator
 from torch import Tensor, nn
 
-from neuroevo_envs.errors import choose
-from neuroevo_envs.packing import packed_shape, values_of
+from neuroevo_envs.core.errors import choose
+from neuroevo_envs.core.observations import packed_shape, values_of
 
 MAX_DEVIATIONS = 10.0
 

@@ -13,7 +13,7 @@ from neuroevo.policies.policy import CompiledPolicy, Floats, Policy
 from neuroevo.policies.spaces import Actions
 from neuroevo.policies.wiring import Wiring
 from neuroevo_envs.compiled import compiled
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 
 class MoveRaterSettings(NetworkSettings):

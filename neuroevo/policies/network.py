@@ -9,10 +9,10 @@ import torch
 from pydantic import BeforeValidator, Field
 from torch import Tensor, nn
 
-from neuroevo.activations import ACTIVATIONS
+from neuroevo.networks.activations import ACTIVATIONS
 from neuroevo.policies.policy import PolicySettings
 from neuroevo.policies.wiring import Wiring
-from neuroevo_envs.errors import choose
+from neuroevo_envs.core.errors import choose
 
 Sizes = Annotated[tuple[Annotated[int, Field(ge=1, le=65536)], ...], Field(max_length=64)]
 

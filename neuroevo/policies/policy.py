@@ -10,12 +10,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Generator, Tensor, nn
 
-from neuroevo.plugins import KindSettings
 from neuroevo.policies.inputs import Inputs, Statistics
 from neuroevo.policies.spaces import Actions
 from neuroevo.policies.wiring import Wiring
+from neuroevo.usercode.plugins import KindSettings
 from neuroevo_envs.compiled import compiled
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 Floats = NDArray[np.float32]
 

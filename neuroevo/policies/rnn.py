@@ -14,7 +14,7 @@ from neuroevo.policies.network import Network, Sizes
 from neuroevo.policies.policy import CompiledPolicy, Policy, PolicySettings, Step
 from neuroevo.policies.spaces import Actions
 from neuroevo.policies.wiring import Wiring
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 
 class RNNSettings(PolicySettings):

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from neuroevo.policies.policy import CompiledPolicy, Floats, Policy, PolicySettings
 from neuroevo.policies.spaces import Actions
 from neuroevo_envs.compiled import compiled, maths
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 MAX_PRIORITY = 100
 PRIORITY_PER_GENE = 32

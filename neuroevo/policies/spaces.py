@@ -12,9 +12,9 @@ from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from neuroevo_envs.adapter import takes_vector
 from neuroevo_envs.compiled import compiled, maths
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.actions import takes_vector
+from neuroevo_envs.core.errors import InputError
 
 Floats = NDArray[np.float32]
 

@@ -12,7 +12,7 @@ from torch import Generator, Tensor, nn
 from neuroevo.policies.policy import CompiledPolicy, Floats, Policy, PolicySettings, Step
 from neuroevo.policies.table import MAX_STATES, Lookup, Table
 from neuroevo_envs.compiled import compiled
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 
 class StateMachineSettings(PolicySettings):

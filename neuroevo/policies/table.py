@@ -15,8 +15,8 @@ from torch import Tensor, nn
 from neuroevo.policies.policy import CompiledPolicy, Floats, Policy, PolicySettings, Rate
 from neuroevo.policies.spaces import Actions
 from neuroevo_envs.compiled import compiled
-from neuroevo_envs.errors import InputError
-from neuroevo_envs.packing import leaves, packed_shape
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.observations import leaves, packed_shape
 
 MAX_STATES = 2**24
 _EXACT_IN_FLOAT32 = 2**24

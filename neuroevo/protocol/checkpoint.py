@@ -18,13 +18,13 @@ from pydantic import Field
 from safetensors import SafetensorError
 from torch import Tensor
 
-from neuroevo.imports import Trust, trusting
 from neuroevo.protocol.evolution import Evolution, Snapshot
 from neuroevo.protocol.experiment import Experiment
 from neuroevo.protocol.files import once_free, write_whole
 from neuroevo.protocol.given import Given, names_in, put_in
-from neuroevo_envs.errors import InputError, describe, shown
-from neuroevo_envs.settings import Settings
+from neuroevo.usercode.names import Trust, trusting
+from neuroevo_envs.core.errors import InputError, describe, shown
+from neuroevo_envs.core.settings import Settings
 
 FORMAT = 2
 MAX_BYTES = 2**33

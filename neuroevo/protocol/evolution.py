@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from torch import Tensor
 
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 if TYPE_CHECKING:
     import pygame

@@ -12,8 +12,8 @@ from pydantic import Field, field_validator
 
 from neuroevo.engines.compute import EngineName
 from neuroevo.protocol import tables, world
-from neuroevo_envs.errors import InputError, choose
-from neuroevo_envs.settings import Settings
+from neuroevo_envs.core.errors import InputError, choose
+from neuroevo_envs.core.settings import Settings
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -89,7 +89,7 @@ class Experiment(Settings):
         """
         return None
 
-    def portraits(self, best: Snapshot, state: Snapshot) -> dict[str, Image]:
+    def pictures_of(self, best: Snapshot, state: Snapshot) -> dict[str, Image]:
         """Pictures for TensorBoard by tag, besides that of its best playing."""
         return {}
 
@@ -112,7 +112,7 @@ class Experiment(Settings):
 
         `format` is that of the checkpoint that it comes from, if it does.
         """
-        evolutions = world.installed().evolutions
+        evolutions = world.EVOLUTIONS
         kind = choose(tables.get(table, "evolution", "ask_tell"), evolutions, "evolution")
         chosen: type[Experiment] = resolve_name(evolutions[kind])
         older = chosen.as_of(format, table) if format else {}

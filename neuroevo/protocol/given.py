@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
-from neuroevo.imports import is_local, name_for
 from neuroevo.protocol import tables
+from neuroevo.usercode.names import is_local, name_for
 
 Given: TypeAlias = Mapping[str, Any]
 """By dotted key, settings whose values hold the names of code that is in hand."""

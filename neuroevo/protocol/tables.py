@@ -4,8 +4,8 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from neuroevo.imports import name_of, without_loans
-from neuroevo_envs.errors import InputError
+from neuroevo.usercode.names import name_of, without_loans
+from neuroevo_envs.core.errors import InputError
 
 TEXT_KEYS = ("description", "start", "insert", "fitness.formula", "validation.formula")
 """The settings whose text may look like a number, a date or a list."""

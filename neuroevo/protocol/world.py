@@ -4,11 +4,11 @@ Code is named as `module:attribute` and imported when first needed, so that decl
 nothing.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from neuroevo_envs.errors import choose
+from neuroevo_envs.core.errors import choose
 
 
 class Flag(NamedTuple):
@@ -34,8 +34,6 @@ class World:
     """By suffix, a function from a file that stands for a checkpoint to that `Checkpoint`."""
     exporters: Mapping[str, str] = field(default_factory=dict)
     """By suffix, a function that takes (agent, path) and writes such a file."""
-    displays: Mapping[str, str] = field(default_factory=dict)
-    """The functions that show a `run` and a `game` in a notebook."""
     commands: Mapping[str, str] = field(default_factory=dict)
     """The dataclass of each command."""
     flags: Mapping[str, Flag] = field(default_factory=dict)
@@ -49,11 +47,15 @@ class World:
     """By name, experiments with short games in which `check-gpu` compares the engines."""
 
 
+EVOLUTIONS: dict[str, str] = {}
+"""The `Experiment` class for each value of the key `evolution`: each problem's and each world's."""
+
 _installed: list[World] = []
 
 
-def install(*worlds: World) -> None:
+def install(problems: Mapping[str, str], worlds: Sequence[World]) -> None:
     _installed.extend(worlds)
+    EVOLUTIONS.update({**problems, **installed().evolutions})
 
 
 def installed() -> World:

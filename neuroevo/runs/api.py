@@ -8,23 +8,23 @@ from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 import gymnasium as gym
 
-from neuroevo.asktell.defaults import experiment_for
 from neuroevo.engines import Compute, ranks
 from neuroevo.engines.errors import explaining_gpu_memory
-from neuroevo.imports import label_of, name_of
 from neuroevo.logs import layout
 from neuroevo.logs.folder import RunFolder, is_run
 from neuroevo.playing.agent import Agent
+from neuroevo.problems.episodes.defaults import experiment_for
 from neuroevo.protocol import given, tables
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import FitnessFunction
 from neuroevo.protocol.experiment import Experiment
-from neuroevo.runs import bundled, continuing, team
+from neuroevo.runs import bundled, followers, resuming
 from neuroevo.runs.loading import Source, load_checkpoint, load_experiment
 from neuroevo.runs.progress import Progress
 from neuroevo.runs.run import Run
 from neuroevo.runs.runner import Callback, Runner
-from neuroevo_envs.errors import InputError, choose
+from neuroevo.usercode.names import label_of, name_of
+from neuroevo_envs.core.errors import InputError, choose
 
 MakeEnv = Callable[..., gym.Env[Any, Any]]
 Kind = TypeVar("Kind")
@@ -97,9 +97,9 @@ def evolve(
         with RunFolder(path) as folder:
             last = Checkpoint.read(path / layout.LAST, trust, given.local_in(chosen.table()))
             # Defaults may have changed since, so only what was asked for has to be the same.
-            asked = continuing.as_asked(last, chosen, changes) if env else chosen
-            continuing.check_same(last, asked)
-            return runner.resume(folder, last, continuing.to_limits_of(last, asked))
+            asked = resuming.as_asked(last, chosen, changes) if env else chosen
+            resuming.check_same(last, asked)
+            return runner.resume(folder, last, resuming.to_limits_of(last, asked))
 
 
 def resume(run: Source, *, env: MakeEnv | None = None, **options: Unpack[Options]) -> Run:
@@ -118,7 +118,7 @@ def resume(run: Source, *, env: MakeEnv | None = None, **options: Unpack[Options
         raise InputError(f"{run} is not a run folder: there is no {path / layout.LAST}.{hint}")
     with RunFolder(path) as folder:
         last = Checkpoint.read(path / layout.LAST, options.get("trust", False), code)
-        experiment = continuing.with_changes(last, changes, {**code, **_naming_fitness(options)})
+        experiment = resuming.with_changes(last, changes, {**code, **_naming_fitness(options)})
         with _runner(experiment, options) as runner:
             return runner.resume(folder, last, experiment)
 
@@ -157,7 +157,7 @@ def _join_ranks(options: Options, code: given.Given) -> Run | None:
     """Under torchrun, connect. Any rank but 0 then follows the run to its end, and returns it."""
     compute = _compute(options, "auto")
     ranks.join(compute.device)
-    return team.follow(compute, options.get("fitness"), code) if ranks.is_follower() else None
+    return followers.follow(compute, options.get("fitness"), code) if ranks.is_follower() else None
 
 
 def _naming(env: object) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from neuroevo.protocol import world
-from neuroevo_envs.settings import read_toml
+from neuroevo_envs.core.settings import read_toml
 
 _ROOT = Path(__file__).parents[2]
 # A wheel keeps these folders under one name of ours. A checkout has them at its top.

@@ -6,15 +6,15 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
-from neuroevo.imports import Trust, trusting
 from neuroevo.logs import layout
 from neuroevo.protocol import tables, world
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.experiment import Experiment
 from neuroevo.protocol.given import Given, names_asked_for
 from neuroevo.runs import bundled
-from neuroevo_envs.errors import InputError, choose, suggest
-from neuroevo_envs.settings import read_toml
+from neuroevo.usercode.names import Trust, trusting
+from neuroevo_envs.core.errors import InputError, choose, suggest
+from neuroevo_envs.core.settings import read_toml
 
 Source: TypeAlias = str | os.PathLike[str]
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from tqdm import tqdm
 
-from neuroevo import shell
 from neuroevo.engines import ranks
 from neuroevo.protocol.experiment import Experiment
-from neuroevo.runs import outlook
+from neuroevo.runs import forecast
 from neuroevo.runs.run import Run
-from neuroevo.words import amount
+from neuroevo.text import shell
+from neuroevo.text.words import amount
 
 _TICKS = 10**9
 _LABELS = {"best_score": "validated", "score_max": "training max", "score_mean": "training mean"}
@@ -31,10 +31,10 @@ class Progress:
             self._bar, self._start = self._open(run), run
             return
         if self._start and not run.is_over:
-            left = outlook.in_words(outlook.seconds_left(self._start, run))
+            left = forecast.in_words(forecast.seconds_left(self._start, run))
             self._bar.write(f"At the first generation's pace, it may take {left}.", sys.stderr)
         self._start = None
-        if run.is_over and outlook.misses_target(run):
+        if run.is_over and forecast.misses_target(run):
             self._bar.bar_format = "target missed: {desc} [{elapsed}{postfix}]"  # and not 100%
         shown = islice(run.metrics.items(), 3)
         figures = [f"{_LABELS.get(name, name)} {value:,.4g}" for name, value in shown]

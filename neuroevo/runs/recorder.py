@@ -7,17 +7,17 @@ from typing import Self
 
 import tomli_w
 
-from neuroevo import shell
 from neuroevo.engines import Compute
 from neuroevo.logs.board import Board, picture_strip
 from neuroevo.logs.folder import FolderLostError, RunFolder
 from neuroevo.logs.metrics import MetricsWriter
-from neuroevo.playing.replay import only_at_a_distance
+from neuroevo.playing.replay import only_in_another_process
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import Evolution, Report, Snapshot
 from neuroevo.protocol.files import FileInUseError
 from neuroevo.protocol.milestones import next_milestone, sample_of
-from neuroevo_envs.errors import InputError, describe
+from neuroevo.text import shell
+from neuroevo_envs.core.errors import InputError, describe
 
 _SECONDS_BETWEEN_SAVES = 4
 _SECONDS_BETWEEN_PICTURES = 30
@@ -101,14 +101,14 @@ class Recorder:
             self._folder.save_last(self.last)
 
     def picture_best(self) -> None:
-        """Show the run's portraits, and its best playing if it is new. No failure ends the run."""
+        """Log the run's pictures, and its best playing if it is new. No failure ends the run."""
         best, pictures = self.last.agent, {}
         if not self._takes_pictures or best is None:
             return
         try:
-            pictures = self._experiment.portraits(best, self.last.state or {})
+            pictures = self._experiment.pictures_of(best, self.last.state or {})
             if self._experiment.can_draw and best is not self._seen_playing:
-                with only_at_a_distance(), warnings.catch_warnings(action="ignore"):
+                with only_in_another_process(), warnings.catch_warnings(action="ignore"):
                     replay = self._experiment.open(best, self._compute).replay()
                     pictures["champion/game"] = picture_strip(replay)
         except Exception as error:

@@ -1,10 +1,10 @@
 """What `evolve` returns, and what a callback sees."""
 
+import io
 import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any, Self, cast
 
 from numpy.typing import NDArray
@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from neuroevo.engines import Compute
 from neuroevo.logs.metrics import read_metrics
 from neuroevo.playing.agent import Agent
-from neuroevo.protocol import world
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import Evolution
 from neuroevo.protocol.experiment import Experiment, Findings
-from neuroevo.words import amount
+from neuroevo.text import html
+from neuroevo.text.words import amount
+from neuroevo_envs.core.errors import InputError
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,7 +104,21 @@ class Run:
         )
 
     def _repr_html_(self) -> str:
-        return str(resolve_name(world.installed().displays["run"])(self))
+        from neuroevo.plots import overview  # it loads matplotlib
+
+        played = f"{amount(self.generations, 'generation')} and {self.env_steps:,} steps"
+        facts = {
+            "run": str(self.path),
+            "played": f"{played}, in {self.seconds:,.1f} s on the {self.engine} engine"
+            + ", and can go on" * (not self.is_over),
+            "best score": f"{self.best_score:,.6g} on the validation seeds",
+        }
+        png = io.BytesIO()
+        try:
+            overview.with_curves(self.path, "generation", self.last).savefig(png, dpi=80)
+        except InputError:  # it has no generation yet, or its folder is gone
+            return html.table(facts)
+        return html.table(facts) + html.image(png.getvalue(), "png", "learning curves")
 
 
 def _is_complete(last: Checkpoint, env_steps: int) -> bool:

@@ -12,18 +12,18 @@ from torch import Tensor
 
 from neuroevo.engines import Compute
 from neuroevo.engines.compute import torch_threads
-from neuroevo.imports import Trust
 from neuroevo.logs import layout
 from neuroevo.logs.folder import RunFolder, check_unused
 from neuroevo.protocol import given
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import Evolution, FitnessFunction
 from neuroevo.protocol.experiment import Experiment
-from neuroevo.runs import team
+from neuroevo.runs import followers
 from neuroevo.runs.loading import load_checkpoint
 from neuroevo.runs.recorder import Recorder
 from neuroevo.runs.run import Run
-from neuroevo_envs.errors import InputError
+from neuroevo.usercode.names import Trust
+from neuroevo_envs.core.errors import InputError
 
 Callback = Callable[[Run], object]
 """Called before the first generation and after each. Returning True stops the run."""
@@ -73,18 +73,18 @@ class Runner:
     def _evolve(self, folder: RunFolder, last: Checkpoint, evolution: Evolution) -> Run:
         # Outside the engines torch has one thread: more would only spin, and change how sums round.
         deadline = last.seconds + (math.inf if self.max_seconds is None else self.max_seconds)
-        team.begin(folder.path, last)
+        followers.begin(folder.path, last)
         with Recorder(folder, last, evolution, self.compute) as recorder:
             run = Run.of(folder.path, last, self.compute, evolution, {})
             stop = self._call_back(run)
             while not (stop or run.is_over):
                 at_most = recorder.generations_until_due()
-                team.announce(at_most)
+                followers.announce(at_most)
                 report = evolution.advance(at_most)
                 recorder.record(report)
                 run = Run.of(folder.path, recorder.last, self.compute, evolution, report.metrics)
                 stop = self._call_back(run) or run.seconds >= deadline
-            team.end(run.last)
+            followers.end(run.last)
             recorder.picture_best()
         return run
 

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from neuroevo.asktell.experiment import AskTellExperiment
 from neuroevo.engines import Compute
 from neuroevo.logs import layout
 from neuroevo.logs.groups import labelled
 from neuroevo.logs.metrics import read_metrics
 from neuroevo.playing.agent import Agent
+from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.tools import inference
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 _USUAL_EPISODES = 1000
 _UNEQUAL_STEPS = 1.25
@@ -100,7 +100,7 @@ def _enter(run: Path, changes: Mapping[str, Any], compute: Compute, trust: bool)
 
 def _fresh_episodes(run: Entrant) -> int:
     experiment = run.best.experiment
-    if isinstance(experiment, AskTellExperiment):
+    if isinstance(experiment, EpisodeExperiment):
         return experiment.validation.fresh_episodes
     return _USUAL_EPISODES
 

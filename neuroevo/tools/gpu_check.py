@@ -18,8 +18,8 @@ from neuroevo.engines.engine import MAX_EPISODES
 from neuroevo.engines.errors import GpuMemoryError, explaining_gpu_memory
 from neuroevo.playing.agent import Agent
 from neuroevo.policies import Policy
-from neuroevo.tools.text_table import text_table
-from neuroevo_envs.errors import InputError
+from neuroevo.text.table import text_table
+from neuroevo_envs.core.errors import InputError
 
 _REFERENCE = "fused cpu"
 _ENGINES = ("fused cuda", _REFERENCE, "torch cuda")

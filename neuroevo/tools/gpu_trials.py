@@ -13,14 +13,14 @@ import torch
 from torch import Tensor, nn
 
 from neuroevo.algorithms import ALGORITHMS
-from neuroevo.asktell.defaults import experiment_for
-from neuroevo.asktell.experiment import AskTellExperiment
 from neuroevo.engines import Compute, Engine, Episodes, Task, TorchEngine, make_fused_engine
 from neuroevo.engines.errors import GpuObstacleError, ObstacleError, TooLargeForGpuError
 from neuroevo.policies import Policy
+from neuroevo.problems.episodes.defaults import experiment_for
+from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.protocol import tables, world
 from neuroevo.tools.gpu_check import is_on_a_par, share_alike
-from neuroevo_envs.errors import describe
+from neuroevo_envs.core.errors import describe
 
 Table = Mapping[str, Any]
 
@@ -61,8 +61,8 @@ def all_trials() -> dict[str, Table]:
     return trials
 
 
-def experiment_of(table: Table) -> AskTellExperiment:
-    return AskTellExperiment.parse(tables.merged(table, _SMALL))
+def experiment_of(table: Table) -> EpisodeExperiment:
+    return EpisodeExperiment.parse(tables.merged(table, _SMALL))
 
 
 def hold(name: str, table: Table) -> Verdict:
@@ -90,7 +90,7 @@ def _torch_on(device: str) -> Compute:
     return Compute.parse({"engine": "torch", "device": device, "threads": 1})
 
 
-def _evolved(experiment: AskTellExperiment) -> tuple[Policy, Tensor]:
+def _evolved(experiment: EpisodeExperiment) -> tuple[Policy, Tensor]:
     with closing(experiment.begin(_torch_on("cuda"))) as evolution:
         for _ in range(_GENERATIONS):
             evolution.advance(1)

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from neuroevo.playing.agent import Agent
 from neuroevo.protocol.files import write_whole
-from neuroevo_envs.errors import InputError
-from neuroevo_envs.packing import MASK, packed_shape, span_of
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.observations import MASK, packed_shape, span_of
 
 
 def export_onnx(agent: Agent, path: Path) -> None:

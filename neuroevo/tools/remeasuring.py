@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 
-from neuroevo.asktell import formula
-from neuroevo.asktell.experiment import AskTellExperiment
-from neuroevo.asktell.scoring import Fitness, scores
 from neuroevo.engines import Compute
 from neuroevo.playing.evaluation import Evaluation
+from neuroevo.problems.episodes import formula
+from neuroevo.problems.episodes.experiment import EpisodeExperiment
+from neuroevo.problems.episodes.scoring import Fitness, scores
 from neuroevo.protocol.checkpoint import Checkpoint
 
 
@@ -18,7 +18,7 @@ def remeasured(
 ) -> list[dict[str, float]]:
     """For each member: the mean of each formula, and of the score. No file holds a function."""
     members, experiment = saved.members(), saved.experiment.with_changes(changes)
-    assert isinstance(experiment, AskTellExperiment)
+    assert isinstance(experiment, EpisodeExperiment)
     fitness = experiment.at(saved.generation).fitness
     return [
         _means(fitness, experiment.open(member, compute).evaluate(episodes, seed))

@@ -6,18 +6,18 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from neuroevo.asktell.experiment import AskTellExperiment
 from neuroevo.engines import ranks
 from neuroevo.logs import groups, layout
 from neuroevo.logs.folder import check_unused, is_run
+from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.protocol import tables
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.experiment import Experiment
-from neuroevo.runs import api, continuing
+from neuroevo.runs import api, resuming
 from neuroevo.runs.loading import Source
 from neuroevo.tools import spreadsheet, variations
-from neuroevo.tools.variants import Subject
-from neuroevo_envs.errors import InputError
+from neuroevo.tools.sweep_groups import Subject
+from neuroevo_envs.core.errors import InputError
 
 MAX_RUNS = 10_000
 
@@ -45,7 +45,7 @@ class Trial(NamedTuple):
         """Start or continue the run. The keywords are those of `evolve`."""
         run = api.evolve(self.experiment, out=self.path, resume_if_exists=True, **options)
         score = run.best_score
-        if isinstance(self.experiment, AskTellExperiment):
+        if isinstance(self.experiment, EpisodeExperiment):
             score = run.best.evaluate(self.experiment.validation.fresh_episodes).mean
         totals = run.generations, run.env_steps, round(run.seconds, 3)
         return Outcome(
@@ -120,4 +120,4 @@ def _check_folder(trial: Trial) -> None:
         check_unused(trial.path)
         return
     last = Checkpoint.read(trial.path / layout.LAST, trial.experiment.code)
-    continuing.check_same(last, trial.experiment)
+    resuming.check_same(last, trial.experiment)

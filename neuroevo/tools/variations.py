@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 Variations = Mapping[str, Sequence[str]]
 """Each dotted key's values, as typed."""

@@ -5,7 +5,7 @@ from scipy.stats import rankdata
 
 from neuroevo.logs import layout
 from neuroevo.runs.loading import load_checkpoint
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 _NO_BEHAVIOUR = ("fitness", "plays")
 

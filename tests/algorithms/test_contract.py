@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from neuroevo.algorithms import ALGORITHMS
-from neuroevo.graphs import GraphLayout
-from tests.graphs import building
+from neuroevo.networks import GraphLayout
+from tests.networks import building
 
 # The published step of MAP-Elites is for far longer runs than these.
 CHANGES = {"map_elites": {"cells": [2, 2], "ranges": [[-5, 5]] * 2, "iso_sigma": 0.05}}

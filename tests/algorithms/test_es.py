@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from neuroevo import ES
-from neuroevo.es import centred_ranks
+from neuroevo.algorithms.es import centred_ranks
 
 
 def test_samples_are_mirrored_around_the_mean_with_deviation_sigma():

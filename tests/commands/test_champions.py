@@ -4,7 +4,7 @@ from PIL import Image
 
 import neuroevo
 from neuroevo.logs import layout
-from neuroevo.viewing.champions import pick_champions
+from neuroevo.viewing.history.champions import pick_champions
 from neuroevo.viewing.tiles import grid, tile
 from neuroevo_envs import canvas
 

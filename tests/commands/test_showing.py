@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import neuroevo
-from neuroevo.viewing import curves
+from neuroevo.plots import curves
 from tests.runs.outcomes import rows
 from tests.systems import linux_only
 from tests.viewing.frames import frames_of

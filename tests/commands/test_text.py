@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import neuroevo
-from neuroevo import shell
 from neuroevo.protocol import tables
+from neuroevo.text import shell
 from neuroevo.tools import spreadsheet
 from neuroevo.worlds.organisms import plots
 from neuroevo.worlds.organisms.standings import Standing

@@ -7,7 +7,7 @@ from neuroevo.engines import Task
 from neuroevo.playing.agent import Agent
 from neuroevo.policies import POLICIES
 from neuroevo.policies.inputs import Statistics
-from tests.graphs.building import random_genome
+from tests.networks.building import random_genome
 
 _BITS = {"id": "neuroevo/GridWalker-v0", "observation": "bits"}
 _MOVES = {"id": "neuroevo/Snake-v0", "observation": "moves", "starve_after": 30}

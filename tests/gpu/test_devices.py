@@ -7,7 +7,7 @@ from PIL import Image
 from torch import nn
 
 import neuroevo
-from neuroevo.asktell.experiment import AskTellExperiment
+from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.runs import bundled, recorder
 from tests import quick
 from tests.gpu.pretence import pretend_gpu
@@ -66,7 +66,7 @@ def _no_drawing(monkeypatch):
 
 def small(name):
     experiment = neuroevo.load_experiment(VARIANTS.get(name, name))
-    if not isinstance(experiment, AskTellExperiment):
+    if not isinstance(experiment, EpisodeExperiment):
         pytest.skip("it evolves without an engine")
     short_games = SHORT_GAMES.get(experiment.env.id, {})
     return experiment.with_changes(quick.changes(name)).with_changes(SMALL | short_games)

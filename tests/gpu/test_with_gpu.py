@@ -18,7 +18,7 @@ from neuroevo.engines.engine import SEEN
 from neuroevo.policies import MLP
 from neuroevo.protocol import world
 from neuroevo.tools import gpu_check, gpu_trials
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from tests.engines.endless import dithering_snake
 from tests.gpu import cases
 from tests.runs.outcomes import contents

@@ -18,7 +18,7 @@ from neuroevo.engines.fused.cuda_layout import Layout
 from neuroevo.policies import MLP, POLICIES
 from neuroevo.tools import gpu_trials
 from neuroevo_envs import GAMES
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from tests.gpu import cases
 from tests.gpu.pretence import pretend_gpu
 

@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 
 from neuroevo.tools.onnx_export import export_onnx
-from neuroevo_envs.packing import pack
+from neuroevo_envs.core.observations import pack
 
 ROUNDING = {"rtol": 1e-4, "atol": 1e-4}
 """Float32 has seven digits. Another order of summing, over a few layers and steps, costs three."""

@@ -10,7 +10,7 @@ from examples.plugins import Prototypes
 from neuroevo.engines import Compute, make_engine
 from neuroevo.engines.engine import SEEN
 from neuroevo.policies import POLICIES
-from neuroevo_envs.packing import pack
+from neuroevo_envs.core.observations import pack
 from tests import quick
 from tests.policies.exported import ROUNDING, assert_onnx_acts_as
 

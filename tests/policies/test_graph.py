@@ -11,8 +11,8 @@ from neuroevo import InputError
 from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.playing.agent import Agent
 from neuroevo.policies import GraphPolicy, GraphRater
-from neuroevo_envs.packing import pack
-from tests.graphs.building import random_genome
+from neuroevo_envs.core.observations import pack
+from tests.networks.building import random_genome
 from tests.policies.exported import ROUNDING
 from tests.policies.test_contract import CASES
 from tests.reference import graph as reference

@@ -4,7 +4,7 @@ import torch
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 from torch.nn.utils import parameters_to_vector
 
-from neuroevo.activations import ACTIVATIONS
+from neuroevo.networks.activations import ACTIVATIONS
 from neuroevo.policies import MLP, MoveRater
 from neuroevo.policies.compiled_network import compile_network
 from neuroevo.policies.network import Network

@@ -8,7 +8,7 @@ import torch
 from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.policies.rule_table import RuleTable
 from neuroevo.worlds.arena.genome import entity_policy
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 
 def table(priorities):

@@ -8,7 +8,7 @@ from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, Tuple
 from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.policies.mlp import MLP
 from neuroevo.policies.table import Table
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from tests.reference.stream import Stream
 from tests.reference.walker import MOVES, NEIGHBOURS, Walker
 

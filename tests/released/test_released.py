@@ -34,7 +34,7 @@ def test_the_present_format_has_a_run_of_each_kind_of_evolution():
     present = HERE.glob(f"format-{checkpoint.FORMAT}/*/{layout.CONFIG}")
     assert {
         neuroevo.load_experiment(path, trust=True).evolution for path in present
-    } == world.installed().evolutions.keys()
+    } == world.EVOLUTIONS.keys()
 
 
 def test_its_checkpoints_open_and_its_best_plays_as_it_did(run):

@@ -13,11 +13,11 @@ from pathlib import Path
 import torch
 
 import neuroevo
-from neuroevo.asktell.experiment import AskTellExperiment
 from neuroevo.engines import Compute
+from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.protocol import tables
 from neuroevo.tools import gpu_trials
-from neuroevo_envs.errors import InputError, describe
+from neuroevo_envs.core.errors import InputError, describe
 from tests import quick
 
 SPARE_BYTES = 2**30
@@ -49,7 +49,7 @@ def numbers_in(experiment):
 
 
 def breed(experiment):
-    if not isinstance(experiment, AskTellExperiment):
+    if not isinstance(experiment, EpisodeExperiment):
         with closing(experiment.begin(Compute(threads=1))) as evolution:
             return evolution.state()
     algorithm, settings = experiment.new_algorithm(), experiment.algorithm

@@ -25,8 +25,8 @@ import tyro
 
 import neuroevo
 from neuroevo.algorithms import ALGORITHMS
-from neuroevo.asktell.defaults import experiment_for
 from neuroevo.logs import board, folder, layout, metrics
+from neuroevo.problems.episodes.defaults import experiment_for
 from neuroevo.protocol import files, world
 from neuroevo.runs import bundled, recorder, runner
 from tests import quick

@@ -10,7 +10,8 @@ from PIL import Image
 
 import neuroevo
 from neuroevo import InputError
-from neuroevo.viewing import members, overview
+from neuroevo.plots import overview
+from neuroevo.viewing import members
 from tests import quick
 from tests.runs.outcomes import rows
 

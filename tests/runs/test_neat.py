@@ -8,13 +8,13 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import neuroevo
-from neuroevo.asktell.defaults import experiment_for
 from neuroevo.engines import Compute, make_engine
-from neuroevo.graphs import GraphLayout
 from neuroevo.logs.metrics import read_metrics
+from neuroevo.networks import GraphLayout
+from neuroevo.plots import overview
+from neuroevo.problems.episodes.defaults import experiment_for
 from neuroevo.protocol.checkpoint import Checkpoint
-from neuroevo.viewing import overview
-from tests.graphs import building
+from tests.networks import building
 from tests.reference import double_pole
 from tests.reference.graph import Graph
 from tests.runs.outcomes import contents

@@ -12,7 +12,7 @@ from neuroevo import InputError
 from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.policies import MLP
 from neuroevo.policies.inputs import Inputs
-from neuroevo_envs.packing import pack
+from neuroevo_envs.core.observations import pack
 from tests.runs.outcomes import contents, rows
 from tests.toy_envs import ACTIONS, OBSERVATIONS
 

@@ -47,7 +47,7 @@ def test_pictures_can_be_turned_off(command):
 
 
 def test_an_env_that_cannot_travel_is_drawn_only_when_asked_for(train_on, tmp_path):
-    from neuroevo.viewing import recording
+    from neuroevo.playing import recording
 
     class Local(habits.Drawing):
         lock = threading.Lock()

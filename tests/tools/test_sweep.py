@@ -8,12 +8,12 @@ import pytest
 
 import neuroevo
 from neuroevo.algorithms import ALGORITHMS
-from neuroevo.asktell import defaults
-from neuroevo.asktell.defaults import kinds
 from neuroevo.logs import groups
 from neuroevo.logs.metrics import read_metrics
+from neuroevo.plots import curves
+from neuroevo.problems.episodes import defaults
+from neuroevo.problems.episodes.defaults import kinds
 from neuroevo.tools import sweeping, variations
-from neuroevo.viewing import curves
 from tests.runs.outcomes import contents
 
 SWEEP = "sweep", "walker-classic", "--threads", 1, "--out", "s"

@@ -3,8 +3,8 @@
 import pytest
 
 from neuroevo.engines import Task
-from neuroevo.viewing.controls import Keys
-from neuroevo.viewing.human import HumanGame
+from neuroevo.viewing.windows.controls import Keys
+from neuroevo.viewing.windows.human import HumanGame
 from neuroevo_envs.canvas import pygame
 from tests.viewing.frames import words_in
 from tests.viewing.test_windows import SEED

@@ -11,9 +11,9 @@ from neuroevo.playing.diagram.drawing import Diagram
 from neuroevo.playing.diagram.placing import lay_out
 from neuroevo.playing.names import input_names
 from neuroevo.policies import MLP, RNN, Wiring
-from neuroevo.viewing.network import NetworkView
-from neuroevo.viewing.panel import Panel
-from neuroevo.viewing.sidebars import WithSidebars
+from neuroevo.viewing.sidebars.network import NetworkView
+from neuroevo.viewing.sidebars.panel import Panel
+from neuroevo.viewing.sidebars.scene import WithSidebars
 from neuroevo_envs import canvas
 from tests.viewing.frames import words_in
 

@@ -15,8 +15,8 @@ import neuroevo
 from neuroevo.engines import Compute, make_engine
 from neuroevo.logs import layout
 from neuroevo.runs.loading import load_checkpoint
-from neuroevo.viewing import timelapse
-from neuroevo.viewing.population import Generations
+from neuroevo.viewing.history import timelapse
+from neuroevo.viewing.history.population import Generations
 from neuroevo_envs import canvas
 from tests.viewing.frames import words_in, writings
 

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import neuroevo
-from neuroevo.viewing.playback import Playback
+from neuroevo.viewing.windows.playback import Playback
 from neuroevo_envs import canvas
 from neuroevo_envs.canvas import pygame
 from tests.reference.snake import Snake
@@ -135,7 +135,7 @@ def test_space_flaps_and_the_bird_falls_without_it(screen, spawn):
 def test_a_window_outlives_an_env_that_shuts_pygame_down(screen, spawn, shutdown):
     script = f"""if True:
         import gymnasium as gym
-        from neuroevo.viewing.playback import Playback
+        from neuroevo.viewing.windows.playback import Playback
         from neuroevo_envs import canvas
         from neuroevo_envs.canvas import pygame
 

@@ -13,8 +13,8 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from neuroevo_envs.arena.effects import MAX_STAT, MIN_STAT, STAT_TOTAL
 from neuroevo_envs.arena.names import ACTIONS, MOVES, PERCEPTS, STAT_COUNT, STATS, Percept
 from neuroevo_envs.arena.records import GENES, LEFT_OUT, MAX_PRIORITY, Genes
-from neuroevo_envs.errors import InputError, choose
-from neuroevo_envs.settings import Settings, read_toml
+from neuroevo_envs.core.errors import InputError, choose
+from neuroevo_envs.core.settings import Settings, read_toml
 
 MAX_NAME_LENGTH = 80
 ALWAYS = PERCEPTS[Percept.ALWAYS]

@@ -14,9 +14,9 @@ from pydantic import Field, field_validator, model_validator
 
 from neuroevo_envs.arena import board, names, position, records, rules
 from neuroevo_envs.arena.entity import Entity, EntityOrFile, Stats
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.settings import Probability
 from neuroevo_envs.game import Fields, Game, Rules, State
-from neuroevo_envs.settings import Probability
 
 if TYPE_CHECKING:
     import pygame

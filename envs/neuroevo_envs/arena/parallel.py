@@ -8,15 +8,16 @@ import numpy as np
 from gymnasium.utils import seeding
 from pettingzoo import ParallelEnv
 
-from neuroevo_envs.adapter import RENDER_MODES, Renderer, checked_seed, for_rules
 from neuroevo_envs.arena.effects import POINT
 from neuroevo_envs.arena.entity import Stats
 from neuroevo_envs.arena.game import Arena
 from neuroevo_envs.arena.names import MOVE_COUNT, PERCEPT_COUNT
 from neuroevo_envs.arena.position import advance_tick
-from neuroevo_envs.batch import Batch
-from neuroevo_envs.errors import InputError, choose
+from neuroevo_envs.core.actions import for_rules
+from neuroevo_envs.core.errors import InputError, choose
 from neuroevo_envs.game import Status
+from neuroevo_envs.gym_envs.adapter import RENDER_MODES, Renderer, checked_seed
+from neuroevo_envs.gym_envs.batch import Batch
 
 ByAgent = dict[str, Any]
 

@@ -8,9 +8,9 @@ from neuroevo_envs.arena import board, rules
 from neuroevo_envs.arena.effects import POINT
 from neuroevo_envs.arena.names import FACINGS
 from neuroevo_envs.compiled import kernel
-from neuroevo_envs.errors import InputError, choose
+from neuroevo_envs.core.errors import InputError, choose
+from neuroevo_envs.core.settings import Settings
 from neuroevo_envs.game import State
-from neuroevo_envs.settings import Settings
 
 COLOURS = ("red", "blue", "yellow")
 _ARROWS = dict(zip(FACINGS, "^>v<", strict=True))

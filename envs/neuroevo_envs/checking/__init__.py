@@ -12,7 +12,7 @@ from neuroevo_envs.checking.faults import Fault, Harm
 from neuroevo_envs.checking.trial import Effort, Trial
 from neuroevo_envs.compiled.digest import digest_of
 from neuroevo_envs.compiled.kernels import IS_PLAIN_PYTHON, cache_folder
-from neuroevo_envs.errors import InputError, blaming
+from neuroevo_envs.core.errors import InputError, blaming
 from neuroevo_envs.game import Game
 
 __all__ = ["Fault", "Findings", "check", "vet"]
@@ -45,6 +45,8 @@ def vet(game: Game, *, for_training: bool = False) -> None:
 
     A fault that would crash or hang is an `InputError`. With any other it runs, after a warning.
     """
+    if not game.check_on_first_use or type(game).__module__.startswith("neuroevo_envs."):
+        return
     if faults := list(description.unplayable(game)):
         raise InputError(report(faults))
     if IS_PLAIN_PYTHON:  # Python itself then names the line, and a debugger should see only the run

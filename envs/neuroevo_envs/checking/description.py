@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
-from neuroevo_envs.adapter import mask_size
 from neuroevo_envs.checking.faults import Fault, Harm, Place
-from neuroevo_envs.errors import blaming, describe
+from neuroevo_envs.core.actions import mask_size
+from neuroevo_envs.core.errors import blaming, describe
+from neuroevo_envs.core.observations import packed_shape
 from neuroevo_envs.game import Game, Rules, State
-from neuroevo_envs.packing import packed_shape
 
 _RESERVED = ("random", "status", "info")
 

@@ -10,12 +10,12 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 from numba.core.errors import NumbaWarning
 from numpy.typing import NDArray
 
-from neuroevo_envs.adapter import mask_size, takes_vector
 from neuroevo_envs.checking.probes import NOWHERE, notes, reach
 from neuroevo_envs.compiled.kernels import compiled, uncached_kernel
+from neuroevo_envs.core.actions import mask_size, takes_vector
+from neuroevo_envs.core.observations import MASK, leaves, span_of, values_of
+from neuroevo_envs.core.record import as_records
 from neuroevo_envs.game import Game, Status
-from neuroevo_envs.packing import MASK, leaves, span_of, values_of
-from neuroevo_envs.record import as_records
 
 SCRIPT_STEPS = 2048
 """A script starts again after these."""

@@ -21,7 +21,7 @@ from numba.extending import overload, register_jitable
 
 from neuroevo_envs.checking.faults import Place
 from neuroevo_envs.compiled.kernels import compiled, primitive
-from neuroevo_envs.record import as_records
+from neuroevo_envs.core.record import as_records
 
 NOWHERE = -1
 _FIELDS = {

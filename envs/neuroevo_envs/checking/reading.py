@@ -14,7 +14,7 @@ import numpy as np
 from neuroevo_envs.checking.faults import Fault, Harm, Place
 from neuroevo_envs.compiled.digest import nested_codes
 from neuroevo_envs.compiled.kernels import is_compiled
-from neuroevo_envs.errors import suggest
+from neuroevo_envs.core.errors import suggest
 
 _NOT_RULES = ("neuroevo_envs.compiled.", "numba.", "numpy.")
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)

@@ -19,9 +19,9 @@ from neuroevo_envs.checking.player import SCRIPT_STEPS, Episode, Player
 from neuroevo_envs.checking.probes import NOTES, NOWHERE, Probed
 from neuroevo_envs.checking.reading import Source, missing_return, returns_of
 from neuroevo_envs.compiled.kernels import IS_PLAIN_PYTHON
-from neuroevo_envs.errors import describe
+from neuroevo_envs.core.errors import describe
+from neuroevo_envs.core.record import as_records
 from neuroevo_envs.game import Game, Status
-from neuroevo_envs.record import as_records
 
 _ENDLESS = 20_000 if IS_PLAIN_PYTHON else 5_000_000
 _STEADY_SCRIPTS, _COURSES, _REPLAY_EVERY = 8, 4, 5

@@ -17,7 +17,7 @@ from numba.extending import intrinsic, register_jitable
 from neuroevo_envs.compiled import plain
 from neuroevo_envs.compiled.cache_files import CheckedFiles
 from neuroevo_envs.compiled.digest import digest_of
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroevo_envs.record import Record
+from neuroevo_envs.core.record import Record
 
 _WIDTH = 16
 

@@ -7,7 +7,8 @@ import gymnasium as gym
 import numpy as np
 from pettingzoo import AECEnv
 
-from neuroevo_envs.adapter import RENDER_MODES, Renderer, checked_seed, for_rules
+from neuroevo_envs.core.actions import for_rules
+from neuroevo_envs.gym_envs.adapter import RENDER_MODES, Renderer, checked_seed
 from neuroevo_envs.organisms.game import Organisms
 from neuroevo_envs.organisms.match import Match, Seat
 from neuroevo_envs.organisms.moves import FOUNDER_KEY

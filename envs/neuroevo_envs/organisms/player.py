@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from random import Random
 from typing import Any, NamedTuple
 
-from neuroevo_envs.errors import InputError, describe
+from neuroevo_envs.core.errors import InputError, describe
 from neuroevo_envs.organisms.match import Match
 from neuroevo_envs.organisms.moves import DIVIDE, EMPTY, FOUNDER_KEY, MOVE, STATES, STAY
 from neuroevo_envs.organisms.state import KNOWN

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.settings import Probability, Settings
 from neuroevo_envs.organisms.classic import tiles
-from neuroevo_envs.settings import Probability, Settings
 
 MAX_SPECIES = 7
 MAX_SIDE = 256

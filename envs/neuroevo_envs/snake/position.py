@@ -8,9 +8,9 @@ import numpy as np
 
 from neuroevo_envs.compiled import bitboard
 from neuroevo_envs.compiled.bitboard import Cell
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.settings import Settings
 from neuroevo_envs.game import State
-from neuroevo_envs.settings import Settings
 from neuroevo_envs.snake.rules import NO_HEADING, ahead
 
 

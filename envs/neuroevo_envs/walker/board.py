@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuroevo_envs.compiled.bitboard import Cell
-from neuroevo_envs.errors import InputError, choose
+from neuroevo_envs.core.errors import InputError, choose
 from neuroevo_envs.game import State, Status
 from neuroevo_envs.walker.rules import DOWN, LEFT, RIGHT, START, UP
 

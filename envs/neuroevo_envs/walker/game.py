@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from neuroevo_envs.compiled import bitboard
+from neuroevo_envs.core.settings import Probability
 from neuroevo_envs.game import Fields, Game, Rules, State
-from neuroevo_envs.settings import Probability
 from neuroevo_envs.walker import board, rules
 
 if TYPE_CHECKING:

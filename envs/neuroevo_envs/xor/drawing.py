@@ -3,7 +3,7 @@
 from neuroevo_envs import canvas
 from neuroevo_envs.canvas import pygame
 from neuroevo_envs.game import State
-from neuroevo_envs.xor.game import CASES, truth
+from neuroevo_envs.xor.rules import CASES, truth
 
 _LINE, _BAR_LEFT, _BAR_WIDTH = 56, 110, 200
 

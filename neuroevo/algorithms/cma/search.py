@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, Self
 import torch
 from torch import Generator, Tensor
 
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 Covariance = Literal["auto", "full", "diagonal"]
 

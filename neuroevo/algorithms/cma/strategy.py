@@ -16,7 +16,7 @@ from neuroevo.algorithms.cma.search import (
     check_size,
     takes_diagonal,
 )
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 _WIDENING, _MAX_WIDENING = 1.3, 10
 _MAX_HISTORY = 20_000

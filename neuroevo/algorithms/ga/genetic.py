@@ -9,8 +9,8 @@ from torch import Generator, Tensor
 from neuroevo.algorithms.algorithm import Algorithm, AlgorithmSettings
 from neuroevo.algorithms.ga import selection
 from neuroevo.algorithms.ga.encodings import Bits, Choice, ChoiceBits, Encoding, Real
-from neuroevo_envs.errors import InputError
-from neuroevo_envs.settings import Probability
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.settings import Probability
 
 Mutation = Literal["bit", "gaussian", "redraw"]
 _MUTATION_OF: dict[str, Mutation] = {"bits": "bit", "real": "gaussian", "choice": "redraw"}

@@ -9,8 +9,8 @@ from torch import Generator, Tensor
 
 from neuroevo.algorithms.algorithm import Members
 from neuroevo.algorithms.cma.search import takes_diagonal
-from neuroevo.algorithms.keeping.keeper import NONE, Entries, Keeper, differs_from_previous
-from neuroevo.algorithms.keeping.shelf import Array
+from neuroevo.algorithms.elites.elitist import NONE, Elitist, Entries, differs_from_previous
+from neuroevo.algorithms.elites.store import Array
 from neuroevo.algorithms.map_elites import variation
 from neuroevo.algorithms.map_elites.emitters import Emitters
 from neuroevo.algorithms.map_elites.grid import Grid
@@ -19,7 +19,7 @@ from neuroevo.algorithms.map_elites.settings import MAPElitesSettings
 __all__ = ["MAPElites", "MAPElitesSettings"]
 
 
-class MAPElites(Keeper[MAPElitesSettings]):
+class MAPElites(Elitist[MAPElitesSettings]):
     """Keeps the fittest genome for each cell of a grid of descriptors, and breeds from them all.
 
     `tell` takes descriptors [population, len(cells)]. A genome stays in its cell until one that has
@@ -68,7 +68,7 @@ class MAPElites(Keeper[MAPElitesSettings]):
         searched = self._emitters.ask(
             settings.for_searches(count),
             settings.cma_sigma,
-            lambda: self._shelf.genomes[dice.choice(rows)],
+            lambda: self._store.genomes[dice.choice(rows)],
             generator,
         )
         count -= self._emitters.asked
@@ -76,7 +76,7 @@ class MAPElites(Keeper[MAPElitesSettings]):
         pairs = np.concat([pairs, self._entries.rows[self._replayed, None].repeat(2, 1)])
         along = np.zeros(len(pairs))
         along[:count] = dice.normal(0, settings.line_sigma, count)
-        genomes = variation.on_lines(self._shelf.genomes, pairs, along)
+        genomes = variation.on_lines(self._store.genomes, pairs, along)
         self._mutate(genomes[:count], generator, dice)
         if not searched:
             return genomes

@@ -7,7 +7,7 @@ import torch
 from torch import Generator, Tensor
 
 from neuroevo.algorithms.cma.search import Samples, Search
-from neuroevo.algorithms.keeping.shelf import Array
+from neuroevo.algorithms.elites.store import Array
 
 
 class Emitters:

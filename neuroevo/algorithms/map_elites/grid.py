@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from neuroevo.algorithms.keeping.shelf import Array
+from neuroevo.algorithms.elites.store import Array
 
 
 class Grid(NamedTuple):

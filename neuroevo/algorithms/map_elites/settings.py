@@ -6,16 +6,16 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from neuroevo.algorithms.cma import search
+from neuroevo.algorithms.elites.elitist import ElitistSettings
 from neuroevo.algorithms.ga.genetic import Rising
-from neuroevo.algorithms.keeping.keeper import KeeperSettings
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 _MAX_CELLS = 2**24
 _MAX_ARCHIVE_GENES = 2**30
-"""In float32 and with the shelf's slack, 6 GiB, which a checkpoint can hold."""
+"""In float32 and with the store's slack, 6 GiB, which a checkpoint can hold."""
 
 
-class MAPElitesSettings(KeeperSettings):
+class MAPElitesSettings(ElitistSettings):
     kind: Literal["map_elites"] = "map_elites"
     population: int = Field(256, ge=2)
     cells: tuple[Annotated[int, Field(ge=1)], ...] = Field((16, 16), min_length=1, max_length=16)
@@ -29,7 +29,7 @@ class MAPElitesSettings(KeeperSettings):
     qd_offset: float = 0
 
     fixed: ClassVar[tuple[str, ...]] = (
-        *KeeperSettings.fixed,
+        *ElitistSettings.fixed,
         *("cells", "ranges", "emitter", "cma_emitters", "covariance"),
     )
 

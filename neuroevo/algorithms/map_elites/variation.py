@@ -4,7 +4,7 @@ import numpy as np
 from torch import Generator, Tensor
 from torch.nn.functional import embedding_bag
 
-from neuroevo.algorithms.keeping.shelf import Array, on_device
+from neuroevo.algorithms.elites.store import Array, on_device
 
 _NOISE_STRIDE = 17
 

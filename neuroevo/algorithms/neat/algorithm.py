@@ -12,10 +12,10 @@ from neuroevo.algorithms.algorithm import Algorithm
 from neuroevo.algorithms.neat import breeding, census, innovations, selection, species
 from neuroevo.algorithms.neat.population import Population
 from neuroevo.algorithms.neat.settings import NEATSettings
-from neuroevo.graphs import Graph, GraphLayout, GraphModule, batched
-from neuroevo.graphs.layout import CONNECTION_COUNT, HIDDEN_COUNT, Rows
-from neuroevo.graphs.survey import survey
-from neuroevo_envs.errors import InputError, choose
+from neuroevo.networks import Graph, GraphLayout, GraphModule, batched
+from neuroevo.networks.layout import CONNECTION_COUNT, HIDDEN_COUNT, Rows
+from neuroevo.networks.validation import survey
+from neuroevo_envs.core.errors import InputError, choose
 
 
 class _Brood(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from neuroevo.algorithms.neat.dice import Dice, chance
-from neuroevo.graphs.layout import Genes, Room, Rows, in_use
+from neuroevo.networks.layout import Genes, Room, Rows, in_use
 from neuroevo_envs.compiled import compiled
 from neuroevo_envs.compiled.stream import below
 

@@ -11,8 +11,8 @@ from neuroevo.algorithms.neat.alignment import Mating, cross
 from neuroevo.algorithms.neat.dice import Dice, chance, new_dice
 from neuroevo.algorithms.neat.mutation import NOTHING, Marks, Rates
 from neuroevo.algorithms.neat.settings import NEATSettings
-from neuroevo.graphs import GraphLayout
-from neuroevo.graphs.layout import CONNECTION_COUNT, Room, Rows
+from neuroevo.networks import GraphLayout
+from neuroevo.networks.layout import CONNECTION_COUNT, Room, Rows
 from neuroevo_envs.compiled import compiled, kernel
 
 

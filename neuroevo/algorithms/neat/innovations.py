@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuroevo.algorithms.neat.mutation import NOTHING
-from neuroevo.graphs import GraphLayout
-from neuroevo.graphs.layout import CONNECTION_COUNT, HIDDEN_COUNT, MAX_NUMBER, Rows
+from neuroevo.networks import GraphLayout
+from neuroevo.networks.layout import CONNECTION_COUNT, HIDDEN_COUNT, MAX_NUMBER, Rows
 
 Keys = NDArray[np.int64]
 """[P]: for each child, what names its new structure, or `NOTHING`."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuroevo.algorithms.neat.dice import Dice, bell, chance
-from neuroevo.graphs.layout import (
+from neuroevo.networks.layout import (
     CONNECTION_COUNT,
     HIDDEN_COUNT,
     Genes,

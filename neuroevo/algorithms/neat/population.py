@@ -10,10 +10,10 @@ from torch import Tensor
 from neuroevo.algorithms.neat import innovations
 from neuroevo.algorithms.neat.census import Census
 from neuroevo.algorithms.neat.species import FIRST_THRESHOLD, Fitness, Indices, Species
-from neuroevo.graphs import GraphLayout
-from neuroevo.graphs.layout import MAX_NUMBER, Rows
-from neuroevo.graphs.survey import survey
-from neuroevo_envs.errors import InputError
+from neuroevo.networks import GraphLayout
+from neuroevo.networks.layout import MAX_NUMBER, Rows
+from neuroevo.networks.validation import survey
+from neuroevo_envs.core.errors import InputError
 
 
 class Population(NamedTuple):

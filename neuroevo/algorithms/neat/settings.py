@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar
 from pydantic import Field
 
 from neuroevo.algorithms.algorithm import Algorithm, AlgorithmSettings
-from neuroevo.graphs import GraphLayout
-from neuroevo_envs.settings import Probability
+from neuroevo.networks import GraphLayout
+from neuroevo_envs.core.settings import Probability
 
 Scale = Annotated[float, Field(ge=0, le=1e6)]
 Figures = TypeVar("Figures", bound=NamedTuple)

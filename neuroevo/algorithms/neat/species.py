@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from neuroevo.algorithms.neat.alignment import Costs, distance
 from neuroevo.algorithms.neat.settings import NEATSettings
-from neuroevo.graphs import GraphLayout
-from neuroevo.graphs.layout import Room, Rows
+from neuroevo.networks import GraphLayout
+from neuroevo.networks.layout import Room, Rows
 from neuroevo_envs.compiled import compiled, kernel
 
 Indices = NDArray[np.int64]

@@ -8,17 +8,17 @@ from pydantic import Field
 from torch import Generator, Tensor
 
 from neuroevo.algorithms.algorithm import Members
-from neuroevo.algorithms.ga.encodings import Choice
-from neuroevo.algorithms.keeping.keeper import (
+from neuroevo.algorithms.elites.elitist import (
+    Elitist,
+    ElitistSettings,
     Entries,
-    Keeper,
-    KeeperSettings,
     differs_from_previous,
 )
-from neuroevo.algorithms.keeping.shelf import Array
+from neuroevo.algorithms.elites.store import Array
+from neuroevo.algorithms.ga.encodings import Choice
 from neuroevo.algorithms.nsga2 import pareto, variation
-from neuroevo_envs.errors import InputError
-from neuroevo_envs.settings import Probability
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.settings import Probability
 
 _FEWEST_PROVEN = 0.1
 """Until this share has had all its trials, those that have had most count as proven."""
@@ -26,7 +26,7 @@ _MAX_COMPARED = 2**14
 """Past two objectives, sorting may have to compare each genome with every other."""
 
 
-class NSGA2Settings(KeeperSettings):
+class NSGA2Settings(ElitistSettings):
     """docs/many-agents.md describes each of these."""
 
     kind: Literal["nsga2"] = "nsga2"
@@ -52,7 +52,7 @@ class NSGA2Settings(KeeperSettings):
             )
 
 
-class NSGA2(Keeper[NSGA2Settings]):
+class NSGA2(Elitist[NSGA2Settings]):
     """Of parents and children together, those in the best fronts survive, the least crowded first.
 
     `tell` takes fitness [population, objectives]. Under noise, half of the places go to genomes

@@ -3,7 +3,7 @@
 import moocore
 import numpy as np
 
-from neuroevo.algorithms.keeping.shelf import Array
+from neuroevo.algorithms.elites.store import Array
 from neuroevo_envs.compiled import compiled, kernel
 
 _HUGE = 1e300

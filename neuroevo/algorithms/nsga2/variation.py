@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Generator, Tensor
 
-from neuroevo.algorithms.keeping.shelf import Array, on_device
+from neuroevo.algorithms.elites.store import Array, on_device
 
 _QUANTILES = 2**12
 

@@ -12,8 +12,8 @@ from neuroevo.policies import CompiledPolicy, Policy
 from neuroevo.policies.policy import Floats
 from neuroevo.policies.spaces import forbid
 from neuroevo_envs.compiled import compiled
+from neuroevo_envs.core.observations import MASK, packed_shape, span_of
 from neuroevo_envs.game import Game, State
-from neuroevo_envs.packing import MASK, packed_shape, span_of
 
 
 class Player(NamedTuple):

@@ -12,15 +12,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from neuroevo import waiting
 from neuroevo.engines.compute import Compute
 from neuroevo.engines.engine import SEEN, Engine, Episodes
 from neuroevo.engines.fused.choosing import player_for
 from neuroevo.engines.fused.cpu_kernel import Job, fuse
-from neuroevo.engines.fused.seating import Seating, alone_in_cache
+from neuroevo.engines.fused.cpu_layout import SlotLayout, alone_in_cache
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
-from neuroevo_envs.errors import blaming
+from neuroevo_envs.core.errors import blaming
+from neuroevo_envs.processes import waiting
 
 _CLAIMS_PER_THREAD = 256
 
@@ -31,23 +31,23 @@ class FusedEngine(Engine):
     def __init__(self, task: Task, policy: Policy, compute: Compute) -> None:
         super().__init__(task, policy, compute)
         self._player = player_for(task, policy)
-        self._seating = seating = Seating(self._player)
-        self._kernel = fuse(self._player, seating)
-        self._slots = seating.form.slots.astype(np.uint32) * np.uint32(seating.stride)
-        self._benches = [seating.new_memory() for _ in range(compute.threads)]
+        self._layout = layout = SlotLayout(self._player)
+        self._kernel = fuse(self._player, layout)
+        self._gene_places = layout.form.slots.astype(np.uint32) * np.uint32(layout.stride)
+        self._memories = [layout.new_memory() for _ in range(compute.threads)]
         self._claimed, self._cancelled = (alone_in_cache(1, np.int64) for _ in range(2))
         self._pool = ThreadPoolExecutor(compute.threads, "fused")
         # Compile now, on the thread that Ctrl-C reaches, and outside anyone's timing.
-        seating.clear(self._benches[0], policy.shared_weights())
+        layout.clear(self._memories[0], policy.shared_weights())
         nothing = self._job(torch.empty(0, policy.genes).float(), torch.empty(0, 1).long(), 0)
-        self._kernel(tuple(nothing), self._benches[0])
+        self._kernel(tuple(nothing), self._memories[0])
 
     def close(self) -> None:
         self._pool.shutdown()
 
     def _play(self, genomes: Tensor, seeds: Tensor) -> Episodes:
         job = self._run(self._job(genomes, seeds, 0))
-        info = self._seating.results(job.info).reshape(seeds.shape)
+        info = self._layout.results(job.info).reshape(seeds.shape)
         episodes = self._episodes(job.rewards.reshape(seeds.shape), info)
         if self.measures:
             shape = (*seeds.shape, 2, self._player.observation_size)
@@ -63,15 +63,15 @@ class FusedEngine(Engine):
         genomes = player.compiled.expressed(genomes)
         return Job(
             genomes=genomes.numpy(),
-            slots=self._slots[: genomes.shape[1]],
+            gene_places=self._gene_places[: genomes.shape[1]],
             seeds=seeds.numpy().astype(np.uint64, order="C").ravel(),
             rewards=np.empty(count),
-            info=np.empty((count, self._seating.info_words), np.int64),
+            info=np.empty((count, self._layout.info_words), np.int64),
             sums=np.empty((count * self.measures, 2 * player.observation_size)),
             trace=np.empty((traced_steps, player.action_size), player.action_dtype),
             claimed=self._claimed,
             claim_size=max(count // (threads * _CLAIMS_PER_THREAD), 1),
-            seats=min(-(-count // threads), self._seating.seats),
+            slots=min(-(-count // threads), self._layout.slots),
             cancelled=self._cancelled,
         )
 
@@ -79,9 +79,9 @@ class FusedEngine(Engine):
         futures, shared = [], self.policy.shared_weights()
         job.claimed[0] = job.cancelled[0] = 0
         try:
-            for bench in self._benches[: len(job.seeds)]:
-                self._seating.clear(bench, shared)
-                futures.append(self._pool.submit(self._kernel, tuple(job), bench))
+            for memory in self._memories[: len(job.seeds)]:
+                self._layout.clear(memory, shared)
+                futures.append(self._pool.submit(self._kernel, tuple(job), memory))
             with blaming(f"the rules of {self.task.id}"):
                 for future in futures:
                     waiting.result_of(future)

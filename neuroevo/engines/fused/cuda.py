@@ -21,7 +21,7 @@ from neuroevo.engines.fused.cuda_kernel import BUSY, IDLE, Buffers, Grid, Kernel
 from neuroevo.engines.fused.cuda_layout import Layout
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
-from neuroevo_envs.errors import UsersCodeError
+from neuroevo_envs.core.errors import UsersCodeError
 
 _WARP = 32
 _BLOCKS_PER_MULTIPROCESSOR = 16

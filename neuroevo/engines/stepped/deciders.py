@@ -21,7 +21,7 @@ from neuroevo.policies import CompiledPolicy, Policy
 from neuroevo.policies.spaces import Actions, forbid
 from neuroevo_envs.compiled import compiled, kernel
 from neuroevo_envs.compiled.kernels import IS_PLAIN_PYTHON
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 Turns = Iterator[tuple[Indices, NDArray[Any]]]
 """Before each step, the live episodes and their actions. The caller then steps the driver."""

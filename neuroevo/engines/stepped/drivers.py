@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuroevo.engines.task import Task
-from neuroevo_envs.adapter import for_rules
-from neuroevo_envs.batch import Batch
+from neuroevo_envs.core.actions import for_rules
+from neuroevo_envs.core.observations import MASK, span_of
 from neuroevo_envs.game import Game, State, Status
-from neuroevo_envs.packing import MASK, span_of
+from neuroevo_envs.gym_envs.batch import Batch
 
 Indices = NDArray[np.int64]
 

@@ -9,13 +9,13 @@ import numpy as np
 from gymnasium.vector.utils import iterate
 from numpy.typing import NDArray
 
-from neuroevo.engines import contact
+from neuroevo.engines import probe
 from neuroevo.engines.stepped.drivers import Driver, Indices
 from neuroevo.engines.task import Task
-from neuroevo_envs.adapter import mask_size
-from neuroevo_envs.errors import InputError, blaming
-from neuroevo_envs.foreign import Env, close_quietly
-from neuroevo_envs.packing import MASK, pack, packed_shape, values_of
+from neuroevo_envs.core.actions import mask_size
+from neuroevo_envs.core.errors import InputError, blaming
+from neuroevo_envs.core.observations import MASK, pack, packed_shape, values_of
+from neuroevo_envs.foreign.recipe import Env, close_quietly
 
 _MAX_SINGLE_ENVS = 256
 _VALUES_AT_ONCE = 2**21
@@ -71,14 +71,14 @@ class SingleEnvDriver(ForeignDriver):
         super().__init__(task)
         room = max(min(_VALUES_AT_ONCE // max(math.prod(self._shape), 1), _MAX_SINGLE_ENVS), 1)
         self.capacity = room if task.manner.apart else _MAX_SINGLE_ENVS
-        if task.habits.shares_state:
+        if task.traits.shares_state:
             self.capacity = 1
         self._is_masked = task.mask_source == "info"
         self._is_discrete = isinstance(task.action_space, gym.spaces.Discrete)
         self._envs: list[Env] = []
 
     def start(self, seeds: Indices) -> None:
-        if self._task.habits.remembers and self._task.manner.apart:
+        if self._task.traits.remembers and self._task.manner.apart:
             self.close()
         while len(self._envs) < len(seeds):
             self._envs.append(self._task.recipe.make_quietly())
@@ -99,7 +99,7 @@ class SingleEnvDriver(ForeignDriver):
                 observation, reward, terminated, truncated, info = self._envs[index].step(action)
                 is_plain = isinstance(reward, float | int)
                 rewards.append(
-                    reward if is_plain else contact.as_number(self._task.id, "reward", reward)
+                    reward if is_plain else probe.as_number(self._task.id, "reward", reward)
                 )
                 if terminated or truncated or is_last:
                     self._end(index, info)
@@ -116,11 +116,11 @@ class SingleEnvDriver(ForeignDriver):
         """Copy at once, since the env may use its arrays again."""
         task = self._task
         if getattr(observation, "shape", None) != self._shape:
-            observation = contact.packed(task.id, task.observation_space, observation)
+            observation = probe.packed(task.id, task.observation_space, observation)
         self.observations[index] = observation
         if self._is_masked:
             mask = info.get(MASK)
-            self.masks[index] = mask is None or contact.mask_in(task.id, task.action_space, mask)
+            self.masks[index] = mask is None or probe.mask_in(task.id, task.action_space, mask)
 
 
 class VectorEnvDriver(ForeignDriver):

@@ -15,15 +15,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from neuroevo import waiting
 from neuroevo.engines.compute import Compute
 from neuroevo.engines.stepped.deciders import decider_for
 from neuroevo.engines.stepped.foreign_drivers import SingleEnvDriver
 from neuroevo.engines.stepped.rollouts import Results, Rollouts
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
-from neuroevo_envs.foreign import close_quietly
-from neuroevo_envs.remote import CannotTravelError, Remote
+from neuroevo_envs.foreign.recipe import close_quietly
+from neuroevo_envs.processes import waiting
+from neuroevo_envs.processes.remote import NotSendableError, Remote
 
 Played = list[tuple[Any, Results]]
 """Which episodes, and their results."""
@@ -86,7 +86,7 @@ class Workers:
                 remote = Remote(partial(_worker, self._task, policy, self._compute), what, {})
                 self._remotes[remote] = self._pool.submit(remote.wait_until_ready)
             return {each for each, up in self._remotes.items() if up.done() and not up.result()}
-        except CannotTravelError as error:
+        except NotSendableError as error:
             self._wanted = 0
             self._stop()
             warnings.warn(f"{self._task.id} is played in this process alone: {error}", stacklevel=1)

@@ -12,7 +12,7 @@ from neuroevo.playing.diagram.placing import FIELD, lay_out, strongest
 from neuroevo.playing.names import input_names, score_names
 from neuroevo_envs import canvas
 from neuroevo_envs.canvas import Colour, pygame
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 Values = NDArray[np.float32] | None
 """Each node's, or None for a network at rest."""

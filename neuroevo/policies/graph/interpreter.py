@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from neuroevo.activations import ACTIVATIONS
-from neuroevo.graphs import GraphLayout
-from neuroevo.graphs.layout import MEMORY_LIMIT
+from neuroevo.networks import GraphLayout
+from neuroevo.networks.activations import ACTIVATIONS
+from neuroevo.networks.layout import MEMORY_LIMIT
 from neuroevo.policies.compiled_network import ALONE, Form
 from neuroevo.policies.graph.program import BIASES, COUNT
 from neuroevo.policies.policy import Floats, Rate
 from neuroevo_envs.compiled import compiled
 from neuroevo_envs.compiled.lanes import Lanes, maximum, minimum, one_lane
-from neuroevo_envs.packing import Values
+from neuroevo_envs.core.observations import Values
 
 Encode = Callable[[Floats, Floats, int], Any]
 """`@compiled`: (weights, observation, which value) to that value as the network takes it."""

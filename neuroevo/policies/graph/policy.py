@@ -11,8 +11,8 @@ import torch
 from gymnasium.spaces import Box
 from torch import Tensor, nn
 
-from neuroevo.graphs import Graph, GraphLayout, GraphModule, GraphSettings, batched
-from neuroevo.graphs.survey import survey
+from neuroevo.networks import Graph, GraphLayout, GraphModule, GraphSettings, batched
+from neuroevo.networks.validation import survey
 from neuroevo.policies.compiled_network import ABREAST, ALONE, Form
 from neuroevo.policies.compiled_perceptron import copier, standardiser
 from neuroevo.policies.graph.interpreter import compile_graph
@@ -31,8 +31,8 @@ from neuroevo.policies.policy import (
 from neuroevo.policies.spaces import Actions
 from neuroevo.policies.wiring import Wiring
 from neuroevo_envs.compiled import compiled
-from neuroevo_envs.errors import InputError
-from neuroevo_envs.packing import values_of
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.observations import values_of
 
 _MAX_ROOM_ABREAST = 2**16
 _MAX_ROOM = 2**19

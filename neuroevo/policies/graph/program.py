@@ -19,9 +19,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from neuroevo.graphs import GraphLayout
-from neuroevo.graphs.layout import HIDDEN_COUNT, Room, Rows, in_use
-from neuroevo.graphs.survey import Depths, survey
+from neuroevo.networks import GraphLayout
+from neuroevo.networks.layout import HIDDEN_COUNT, Room, Rows, in_use
+from neuroevo.networks.validation import Depths, survey
 from neuroevo_envs.compiled import compiled, kernel
 
 COUNT, BIASES = 0, 1

@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from neuroevo.policies.inputs import Inputs
 from neuroevo.policies.spaces import Actions
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 
 class Adapted(nn.Module):

@@ -14,14 +14,14 @@ from torch import Tensor, nn
 from torch.func import vmap
 
 from neuroevo import seeds
-from neuroevo.imports import import_named, name_for, without_loans
 from neuroevo.policies.inputs import Inputs, Normalise
 from neuroevo.policies.module.adapter import Adapted
 from neuroevo.policies.module.recurrent import make_plain
 from neuroevo.policies.policy import Policy, PolicySettings, Step
 from neuroevo.policies.spaces import Actions
-from neuroevo_envs.errors import InputError, UsersCodeError, blame, blaming
-from neuroevo_envs.packing import pack
+from neuroevo.usercode.names import import_named, name_for, without_loans
+from neuroevo_envs.core.errors import InputError, UsersCodeError, blame, blaming
+from neuroevo_envs.core.observations import pack
 
 _CARRIED = "module."
 _TOLERANCE = 1e-3

@@ -16,7 +16,7 @@ from neuroevo_envs.arena import Arena, Entity, Stats, rules
 from neuroevo_envs.arena.names import STAT_COUNT
 from neuroevo_envs.arena.position import advance_tick, standings
 from neuroevo_envs.arena.records import LEARNER
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.game import Status
 
 ENV_ID = "neuroevo/Arena-v0"

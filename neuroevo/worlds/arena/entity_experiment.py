@@ -9,11 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from neuroevo.asktell.experiment import AskTellExperiment
-from neuroevo.asktell.generation import AskTell
 from neuroevo.engines import Compute, Engine, Episodes, Task, make_engine
 from neuroevo.policies import Policy
 from neuroevo.policies.rule_table import RuleTableSettings
+from neuroevo.problems.episodes.experiment import EpisodeExperiment
+from neuroevo.problems.episodes.problem import AskTell
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import Report, Snapshot
 from neuroevo.worlds.arena.agent import ArenaTable, EntityAgent, arena_of, entity_of, with_stats
@@ -23,7 +23,7 @@ from neuroevo_envs.arena import Entity
 from neuroevo_envs.arena.names import STATS
 
 
-class EntityExperiment(AskTellExperiment):
+class EntityExperiment(EpisodeExperiment):
     env: ArenaTable
     policy: RuleTableSettings = RuleTableSettings()
 

@@ -13,7 +13,7 @@ from neuroevo_envs.arena import Arena
 from neuroevo_envs.arena.effects import MAX_STAT, MIN_STAT, STAT_TOTAL
 from neuroevo_envs.arena.names import ACTION_COUNT, MOVE_COUNT, STAT_COUNT
 from neuroevo_envs.arena.records import GENES, MAX_PRIORITY, Genes
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 _POINTS_PER_GENE = 32
 _EVEN = STAT_TOTAL // STAT_COUNT

@@ -17,15 +17,15 @@ from neuroevo.logs import layout
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import Evolution, Report, Snapshot
 from neuroevo.protocol.experiment import Experiment, Findings
-from neuroevo.words import amount
+from neuroevo.text.words import amount
 from neuroevo.worlds.arena.agent import ArenaTable, EntityAgent, arena_of, entity_of
 from neuroevo.worlds.arena.genome import from_bytes, to_bytes
 from neuroevo.worlds.arena.recipe import Lineage
 from neuroevo.worlds.arena.trials import Trials, rounds_per_call
 from neuroevo_envs.arena.entity import Entity, EntityOrFile
 from neuroevo_envs.arena.names import STATS
-from neuroevo_envs.errors import InputError
-from neuroevo_envs.settings import Settings
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.settings import Settings
 
 Rounds = Annotated[int, Field(ge=1, le=10**6)]
 

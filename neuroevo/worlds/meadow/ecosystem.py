@@ -17,7 +17,7 @@ from neuroevo.worlds.meadow.brains import (
     look_at_grass,
 )
 from neuroevo.worlds.meadow.settings import Rules
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 SPECIES = ("grazers", "hunters")
 GRAZER, HUNTER = range(2)

@@ -18,7 +18,7 @@ from neuroevo.worlds.meadow.brains import Brains
 from neuroevo.worlds.meadow.ecosystem import GRAZER, SPECIES, TRAITS, Meadow
 from neuroevo.worlds.meadow.saved import SavedMeadow
 from neuroevo.worlds.meadow.settings import Rules
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 _GENE_BYTES = 4
 _GENERATIONS_BETWEEN_HISTOGRAMS = 5

@@ -8,8 +8,8 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from neuroevo.policies import MLPSettings
-from neuroevo_envs.errors import InputError
-from neuroevo_envs.settings import Probability, Settings
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.settings import Probability, Settings
 
 Energy = Annotated[float, Field(ge=0, le=1000)]
 _MOST_AGENTS = 1_000_000

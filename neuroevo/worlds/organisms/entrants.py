@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from neuroevo.runs import bundled
-from neuroevo_envs.errors import InputError, choose, suggest
+from neuroevo_envs.core.errors import InputError, choose, suggest
 from neuroevo_envs.organisms import Organisms, Player, classic
 from neuroevo_envs.organisms.match import Brain, Match, Seat
 from neuroevo_envs.organisms.player import Referee, locate

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from neuroevo import waiting
 from neuroevo.worlds.organisms.entrants import Entrant, begin, enter
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.organisms.settings import World
+from neuroevo_envs.processes import waiting
 
 MAX_GAMES = 10**6
 

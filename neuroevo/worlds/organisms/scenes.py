@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from neuroevo.playing.agent import Agent
 from neuroevo.playing.replay import Replay
 from neuroevo.worlds.organisms.entrants import Entrant, begin
-from neuroevo_envs.adapter import for_rules
-from neuroevo_envs.batch import Batch
+from neuroevo_envs.core.actions import for_rules
+from neuroevo_envs.gym_envs.batch import Batch
 from neuroevo_envs.organisms import Organisms, drawing
 from neuroevo_envs.organisms.learner import LEARNER
 from neuroevo_envs.organisms.settings import World

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from neuroevo.tools.text_table import text_table
+from neuroevo.text.table import text_table
 from neuroevo.worlds.organisms.games import Row
 
 

@@ -13,7 +13,7 @@ from neuroevo import cli
 from neuroevo.cli import shown_as
 from neuroevo.protocol import tables
 from neuroevo.tools import spreadsheet, variations
-from neuroevo_envs.errors import InputError, choose
+from neuroevo_envs.core.errors import InputError, choose
 
 if TYPE_CHECKING:
     from neuroevo_envs.organisms.settings import World
@@ -72,7 +72,7 @@ class Tournament(cli.Overrides, cli.Reporting):
 
     def _play(self) -> None:
         from neuroevo.engines import Compute
-        from neuroevo.viewing import curves
+        from neuroevo.plots import curves
         from neuroevo.worlds.organisms import games, plots, standings
 
         worlds, lowest = self._worlds(), self._searched()
@@ -101,8 +101,9 @@ class Tournament(cli.Overrides, cli.Reporting):
             curves.save(plots.draw(summary, title), self.plot)
 
     def _show(self) -> None:
-        from neuroevo.viewing import playback, recording
+        from neuroevo.playing import recording
         from neuroevo.viewing.tiles import Tiles
+        from neuroevo.viewing.windows import playback
         from neuroevo.worlds.organisms.entrants import enter
         from neuroevo.worlds.organisms.scenes import TournamentGame
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from neuroevo import NEAT
 from neuroevo.algorithms.neat import NEATSettings, breeding, innovations
-from neuroevo.graphs import GraphLayout
-from neuroevo.graphs.layout import MAX_NUMBER
-from tests.graphs.building import genome
+from neuroevo.networks import GraphLayout
+from neuroevo.networks.layout import MAX_NUMBER
+from tests.networks.building import genome
 from tests.reference.graph import Graph
 
 LAYOUT = GraphLayout(inputs=2, outputs=1, max_hidden=3, spare_connections=6)

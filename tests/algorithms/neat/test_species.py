@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from neuroevo import NEAT
 from neuroevo.algorithms.neat import NEATSettings, census, selection, species
 from neuroevo.algorithms.neat.species import Species
-from neuroevo.graphs import GraphLayout
-from tests.graphs.building import genome
+from neuroevo.networks import GraphLayout
+from tests.networks.building import genome
 from tests.reference import graph as reference
 
 LAYOUT = GraphLayout(inputs=9, outputs=1)

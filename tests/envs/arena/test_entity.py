@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from neuroevo_envs.arena import Arena, Entity
 from neuroevo_envs.arena.records import GENES
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from tests.reference.arena import random_genes
 from tests.reference.stream import Stream
 

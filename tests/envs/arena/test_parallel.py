@@ -4,7 +4,7 @@ import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from neuroevo_envs.arena import parallel_env
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from tests.envs.arena.scenes import Scene
 
 

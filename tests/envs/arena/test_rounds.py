@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from neuroevo_envs.arena import Entity, board
 from neuroevo_envs.arena.position import advance_tick, board_of, standings
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from tests.envs.arena.scenes import stats
 from tests.reference import arena as reference
 from tests.reference.stream import Stream

@@ -7,7 +7,7 @@ import gymnasium as gym
 import pytest
 
 from neuroevo_envs import GAMES, checking
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from tests.envs.checking.games import write
 
 slow = pytest.mark.slow

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.organisms import classic
 from neuroevo_envs.organisms.classic import tiles
 from neuroevo_envs.organisms.match import Match

@@ -6,7 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test
 
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.organisms.aec import OrganismsAEC
 from neuroevo_envs.organisms.moves import DIRECTIONS, DIVIDE, DOWN, MOVE, RIGHT, STAY, UP
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.organisms import Message, Messenger
 from neuroevo_envs.organisms.match import Match
 from neuroevo_envs.organisms.messages import decode, encode

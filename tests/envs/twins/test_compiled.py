@@ -9,7 +9,7 @@ from gymnasium.envs.classic_control import CartPoleEnv
 
 from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.policies import MLP
-from neuroevo_envs.env import GameEnv
+from neuroevo_envs.gym_envs.single import GameEnv
 from neuroevo_envs.twins import TWINS, DiffersError, twin_of
 
 TAXI, CLIFF = (

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from tests.reference.stream import Stream
 from tests.reference.walker import MOVES, Walker
 

@@ -9,7 +9,7 @@ from enum import IntEnum
 from typing import Any
 
 from neuroevo_envs.compiled import compiled
-from neuroevo_envs.errors import InputError, choose
+from neuroevo_envs.core.errors import InputError, choose
 from neuroevo_envs.game import State
 from neuroevo_envs.organisms import world
 from neuroevo_envs.organisms.classic import (

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neuroevo_envs.errors import InputError, choose
+from neuroevo_envs.core.errors import InputError, choose
 from neuroevo_envs.game import Fields
 from neuroevo_envs.organisms.moves import offset, opposite
 

@@ -24,7 +24,7 @@ class Builder(cli.Overrides):
     """A run or checkpoint of the classic recipe, whose population the entity is tried against."""
 
     def run(self) -> None:
-        from neuroevo.viewing.playback import require_display
+        from neuroevo.viewing.windows.playback import require_display
         from neuroevo.worlds.arena.builder.draft import Draft
         from neuroevo.worlds.arena.builder.tryout import arena_with_rivals
         from neuroevo.worlds.arena.builder.window import BuilderWindow

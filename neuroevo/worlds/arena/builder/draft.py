@@ -10,7 +10,7 @@ from neuroevo_envs.arena import Entity
 from neuroevo_envs.arena.effects import MAX_STAT, MIN_STAT
 from neuroevo_envs.arena.names import STAT_COUNT, Percept
 from neuroevo_envs.arena.records import LEFT_OUT, MAX_PRIORITY
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 SUFFIX = ".toml"
 _FIRST_PRIORITY = 50

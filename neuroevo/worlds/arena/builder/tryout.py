@@ -12,10 +12,10 @@ from neuroevo.worlds.arena.lineages import LineagesExperiment, latest_of, living
 from neuroevo.worlds.arena.trials import Trials, advance_tick
 from neuroevo_envs.arena import Arena, Entity
 from neuroevo_envs.arena.records import LEARNER
-from neuroevo_envs.batch import Batch
 from neuroevo_envs.canvas import pygame
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.game import Status
+from neuroevo_envs.gym_envs.batch import Batch
 
 ROUNDS = 500
 

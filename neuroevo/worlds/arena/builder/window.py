@@ -17,7 +17,7 @@ from neuroevo.worlds.arena.builder.tryout import Tryout
 from neuroevo_envs import canvas
 from neuroevo_envs.arena import Arena, Entity
 from neuroevo_envs.canvas import pygame
-from neuroevo_envs.errors import InputError
+from neuroevo_envs.core.errors import InputError
 
 SIZE = (1280, 720)
 _FRAMES_PER_SECOND = 40

@@ -1,0 +1,45 @@
+"""Actions in the form that compiled rules take."""
+
+import math
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+
+from neuroevo_envs.core.errors import InputError
+
+
+def takes_vector(space: gym.Space[Any]) -> bool:
+    """Whether rules take an action as a flat float32 array, and not as one whole number."""
+    return isinstance(space, Box | MultiBinary)
+
+
+def for_rules(space: gym.Space[Any], actions: Any, count: int) -> Any:
+    """`count` actions in the form that rules take. Compiled code trusts them, so check here.
+
+    An action outside a Box is clipped, as other libraries' policies expect.
+    """
+    try:
+        given: Any = np.asarray(actions).reshape(count, math.prod(space.shape or ()))
+        if isinstance(space, Box):
+            clipped = np.clip(given, space.low.ravel(), space.high.ravel())
+            return np.asarray_chkfinite(clipped, np.float32, "C")
+        if isinstance(space, MultiBinary):
+            return np.choose(given, np.arange(2, dtype=np.float32))
+        if isinstance(space, MultiDiscrete):
+            return np.ravel_multi_index(tuple((given - space.start.ravel()).T), space.nvec.ravel())
+        assert isinstance(space, Discrete)
+        return np.ravel_multi_index((given[:, 0] - space.start,), (int(space.n),)) + int(
+            space.start
+        )
+    except (TypeError, ValueError):
+        expected = "an action" if count == 1 else f"{count} actions"
+        raise InputError(f"expected {expected} in {space}, not {actions!r}") from None
+
+
+def mask_size(space: gym.Space[Any]) -> int:
+    """A flag for each choice of each part of an action. A Box has none."""
+    if isinstance(space, Discrete | MultiDiscrete):
+        return int(np.sum(space.n if isinstance(space, Discrete) else space.nvec))
+    return 2 * math.prod(space.shape) if isinstance(space, MultiBinary) else 0

@@ -1,0 +1,1 @@
+"""Gymnasium envs that are not our games: making them, and rendering them."""

@@ -1,0 +1,1 @@
+"""Compiled games as Gymnasium envs, single and vector, and their registration."""

@@ -1,0 +1,43 @@
+"""The table of games, and their registration with Gymnasium."""
+
+from __future__ import annotations
+
+import tomllib
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+
+if TYPE_CHECKING:
+    from neuroevo_envs.game import Game
+
+GAMES: dict[str, str] = {}
+"""Each game's env id, and the `module:Class` of its `Game`."""
+
+
+def register_game(env_id: str, game: str) -> None:
+    """Give the `Game` at `module:Class` an env, a native vector env and the fused engine."""
+    GAMES[env_id] = game
+    gym.register(
+        env_id,
+        entry_point="neuroevo_envs.gym_envs.single:GameEnv",
+        vector_entry_point="neuroevo_envs.gym_envs.vector:GameVectorEnv",
+        kwargs={"game": game},
+    )
+
+
+def make_game(env_id: str, **settings: Any) -> Game:
+    """The game behind a registered env id, with its settings checked."""
+    game: Game = resolve_name(GAMES[env_id]).parse(settings)
+    return game
+
+
+def _register_bundled_games() -> None:
+    """Each game's folder lists its ids as data, since importing the folder would load numba."""
+    for path in sorted(Path(__file__).parents[1].glob("*/ids.toml")):
+        for env_id, game in tomllib.loads(path.read_text(encoding="utf-8")).items():
+            register_game(env_id, f"neuroevo_envs.{path.parent.name}:{game}")
+
+
+_register_bundled_games()

@@ -1,0 +1,139 @@
+"""An object in a process of its own, where it may crash without harm.
+
+`python -m neuroevo_envs.processes.remote` serves one to the process that started it. It is a plain
+subprocess, since `multiprocessing` would run the user's script anew, and it lives here so that it
+can start without importing torch.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import warnings
+import weakref
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import IO, Any
+
+import cloudpickle
+
+from neuroevo_envs.core.errors import InputError, blame, describe
+
+_SECONDS_TO_CLOSE = 0.3
+
+
+class NotSendableError(InputError):
+    """The object cannot be made in another process."""
+
+
+class Remote:
+    """`make()` runs in the new process. `what` says what that is for, as in "a worker for X"."""
+
+    def __init__(
+        self,
+        make: Callable[[], object],
+        what: str,
+        variables: Mapping[str, str],
+        *,
+        is_quiet: bool = False,
+    ) -> None:
+        try:
+            self._greeting: bytes | None = pickle.dumps(sys.path) + cloudpickle.dumps(make)
+        except Exception as error:
+            raise NotSendableError(f"it cannot be pickled ({describe(error)})") from error
+        self._what = what
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if is_quiet else None,
+            env={**os.environ, "OMP_NUM_THREADS": "1", **variables},
+        )
+        self.close = weakref.finalize(self, _end, self.process)
+
+    def wait_until_ready(self) -> None:
+        if self._greeting:
+            greeting, self._greeting = self._greeting, None
+            try:
+                self._write(greeting)
+                self.answer()
+            except InputError as error:
+                raise NotSendableError(str(error).splitlines()[0]) from None
+
+    def call(self, method: str, *arguments: Any, patience: float | None = None) -> Any:
+        """What the method returns. After `patience` seconds, the process is ended."""
+        alarm = threading.Timer(patience or 0, self.process.kill)
+        try:
+            if patience:
+                alarm.start()
+            self.ask(method, *arguments)
+            return self.answer()
+        finally:
+            alarm.cancel()
+
+    def ask(self, method: str, *arguments: Any) -> None:
+        """Begin a call, which `answer` ends."""
+        self.wait_until_ready()
+        self._write(cloudpickle.dumps((method, arguments)))
+
+    def answer(self) -> Any:
+        assert self.process.stdout
+        try:
+            fault, answer = pickle.load(self.process.stdout)  # from our own child
+        except (EOFError, ValueError, pickle.UnpicklingError):
+            fault = f"{self._what} died, with exit code {self.process.wait()}"
+        if fault:
+            raise InputError(fault)
+        return answer
+
+    def _write(self, message: bytes) -> None:
+        assert self.process.stdin
+        with suppress(OSError):  # the missing answer reports the death
+            self.process.stdin.write(message)
+            self.process.stdin.flush()
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    assert process.stdin
+    assert process.stdout
+    with suppress(OSError, subprocess.TimeoutExpired):
+        process.stdin.close()
+        process.wait(_SECONDS_TO_CLOSE)
+    process.kill()
+    process.wait()
+    process.stdout.close()
+
+
+def _answer(answers: IO[bytes], work: Callable[[], Any]) -> None:
+    try:
+        message = cloudpickle.dumps((None, work()))
+    except InputError as error:
+        message = pickle.dumps((str(error), None))
+    except Exception as error:
+        message = pickle.dumps((blame("another process", error), None))
+    answers.write(message)
+    answers.flush()
+
+
+def _serve() -> None:
+    """Answer the parent's calls, until it closes the pipe or dies."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    warnings.simplefilter("ignore")  # the parent has given them
+    calls, answers = sys.stdin.buffer, os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what an env prints is no answer
+    made: list[Any] = []
+    with suppress(EOFError, BrokenPipeError):
+        sys.path[:] = pickle.load(calls)
+        _answer(answers, lambda: made.append(pickle.load(calls)()))
+        while made:
+            method, arguments = pickle.load(calls)
+            _answer(answers, partial(getattr(made[0], method), *arguments))
+    for each in made:
+        getattr(each, "close", lambda: None)()
+
+
+if __name__ == "__main__":
+    _serve()

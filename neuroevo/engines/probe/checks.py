@@ -1,0 +1,83 @@
+"""Whether what an env gives has the form that it should, and one line that says if not."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import Box, Dict, Tuple
+from numpy.typing import NDArray
+
+from neuroevo_envs.core.actions import mask_size
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.observations import flat_mask, pack, parts_of
+from neuroevo_envs.foreign.recipe import Env
+
+
+def spaces_of(name: str, env: Env) -> tuple[gym.Space[Any], gym.Space[Any]]:
+    for attribute in ("observation_space", "action_space"):
+        if not isinstance(getattr(env, attribute, None), gym.Space):
+            raise InputError(f"{name} should set its {attribute} to a space from gymnasium.spaces")
+    return env.observation_space, env.action_space
+
+
+def step_limit_of(env: Env, ours: int | None) -> int | None:
+    """That of a `TimeLimit` that the env came with."""
+    limits = []
+    while isinstance(env, gym.Wrapper):
+        if isinstance(env, gym.wrappers.TimeLimit):
+            limits.append(env._max_episode_steps)
+        env = env.env
+    if ours in limits:
+        limits.remove(ours)
+    return min(limits, default=None)
+
+
+def misfit(space: gym.Space[Any], observation: Any) -> str | None:
+    """How an observation differs from its space in shape or range."""
+    if isinstance(space, Tuple | Dict):
+        found = (misfit(part, observation[key]) for key, part in parts_of(space))
+        return next(filter(None, found), None)
+    values = np.asarray(observation)
+    if values.squeeze().shape != np.empty(space.shape or (), bool).squeeze().shape:
+        return f"has the shape {values.shape}, but its space says {space.shape}"
+    if isinstance(space, Box):
+        values = values.reshape(space.shape).astype(np.float32)
+        outside = (values < space.low.astype(np.float32)) | (values > space.high.astype(np.float32))
+        return f"holds {values[outside][0]:g}, which is outside {space}" if outside.any() else None
+    whole = values.reshape(space.shape or ()).astype(space.dtype)
+    fits = whole[()] in space and np.array_equal(whole.ravel(), values.ravel())
+    return None if fits else f"is {observation!r}, which is outside {space}"
+
+
+def packed(name: str, space: gym.Space[Any], observation: Any) -> NDArray[np.float32]:
+    """One observation as the engines hold it, or an `InputError` that says why it cannot be."""
+    try:
+        row: NDArray[np.float32] = pack(space, [observation])[0]
+        return row
+    except (ValueError, TypeError, LookupError):
+        try:
+            cause = misfit(space, observation)
+        except (ValueError, TypeError, LookupError):
+            cause = None
+        cause = cause or f"is {observation!r:.100}"
+        raise InputError(f"{name} returned an observation outside {space}: it {cause}") from None
+
+
+def as_number(name: str, what: str, value: Any) -> float:
+    try:
+        return float(value.item() if hasattr(value, "item") else np.asarray(value).item())
+    except (ValueError, TypeError, RuntimeError):
+        raise InputError(f"{name} should give one number as its {what}, not {value!r}") from None
+
+
+def mask_in(name: str, space: gym.Space[Any], given: Any) -> NDArray[np.bool_]:
+    if len(mask := flat_mask(given)) != mask_size(space):
+        raise misfit_mask(name, space, len(mask))
+    return mask
+
+
+def misfit_mask(name: str, space: gym.Space[Any], flags: int) -> InputError:
+    return InputError(
+        f"{name} has an action mask of {flags} flags, but {space} has {mask_size(space)} choices. "
+        "Mend it, or set action_masks = false"
+    )

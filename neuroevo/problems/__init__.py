@@ -1,0 +1,4 @@
+"""The kinds of problem that an algorithm can be set."""
+
+PROBLEMS = {"ask_tell": f"{__name__}.episodes.experiment:EpisodeExperiment"}
+"""The `Experiment` class of each, by its value of the key `evolution`."""

@@ -1,0 +1,133 @@
+"""The usual experiments, for each sort of task. docs/own-env.md has them as a table."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from neuroevo.engines import Task
+from neuroevo.policies import Actions, Inputs
+from neuroevo.policies.cnn import is_image
+from neuroevo.problems.episodes.defaults.rewards import Rewards
+from neuroevo.protocol import tables
+from neuroevo_envs.core.observations import leaves
+
+Table = dict[str, Any]
+
+_FOR_TABLES = {
+    # One-hot inputs into a single layer are a table, which can already express any policy. Only a
+    # large step changes a choice in it.
+    "policy": {"hidden": []},
+    "algorithm": {"sigma": 1.0, "learning_rate": 0.1, "weight_decay": 0.05},
+}
+_FOR_IMAGES = {
+    # Steps are dear, and go further as more generations than as more episodes.
+    "policy": {"kind": "cnn", "normalise": True},
+    "algorithm": {"sigma": 0.1, "learning_rate": 0.03, "weight_decay": 0.01},
+    "fitness": {"steps": 50},
+}
+_FOR_CONTROL: Table = {
+    # Small steps and weights keep continuous actions off their bounds, where all genomes tie.
+    "policy": {"hidden": [32], "activation": "relu"},
+    "algorithm": {"population": 32, "sigma": 0.1, "learning_rate": 0.03, "weight_decay": 0.05},
+}
+_FOR_EXPLORING = {
+    # Where the rewards show no way to go, some samples must stumble on it.
+    "policy": {"hidden": [16], "activation": "tanh"},
+    "algorithm": {
+        "sigma": 0.5,
+        "sigma_half_life": 150,
+        "sigma_min": 0.2,
+        "learning_rate": 0.1,
+        "weight_decay": 0.01,
+    },
+}
+_FOR_CHANCE = {
+    # Amid such noise, large steps soon settle on the safest single action, and all samples tie.
+    "policy": {"hidden": [16], "activation": "tanh"},
+    "algorithm": {"sigma": 0.5, "learning_rate": 0.03, "weight_decay": 0.05},
+    "fitness": {"steps": 50},
+}
+ARS = {
+    # Wide at first, to leave poor gaits behind, and then fine enough to keep a good one upright.
+    "kind": "ars",
+    "sigma_half_life": 80,
+    "sigma_min": 0.03,
+    "learning_rate_half_life": 80,
+    "learning_rate_min": 0.015,
+}
+
+_IN_PYTHON = {
+    "max_env_steps": 2_900_000,
+    "fitness": {"steps": 200},
+    "validation": {"every": 1, "episodes": 10, "steps": 8000},
+}
+_COMPILED = {
+    "max_env_steps": 100_000_000,
+    "algorithm": {"population": 128},
+    "fitness": {"steps": 1000},
+    "validation": {"every": 10, "episodes": 200, "steps": 100_000},
+}
+_VECTOR_ENV_FACTOR = 4
+"""A native vector env steps a large batch in hardly more time than a small one."""
+_MAX_GENES_IN_PYTHON = 300
+"""A few million steps cannot fit a larger network, but they can fit a linear policy."""
+_MAX_VALUES_ALWAYS_SCALED = 400
+_BONUS_TAKEN = 0.9
+"""The rest of a bonus for living keeps a robot from throwing itself forward."""
+
+
+def usual(task: Task, rewards: Rewards) -> Table:
+    """With the ES, whose steps and population the other algorithms' defaults follow."""
+    table: Table = {
+        "description": f"Default settings for {task.id}.",
+        "generations": 100_000,
+        "env": task.table(),
+        "policy": {"kind": "mlp", "normalise": "running" if _needs_scaling(task) else False},
+        "algorithm": {"kind": "es", "population": 64},
+        "validation": {"fresh_episodes": 100, "max_share": 0.12},
+    }
+    recipe = _recipe(task, rewards)
+    for part in (recipe, _COMPILED) if task.compiled else (_IN_PYTHON, recipe):
+        table = tables.merged(table, part)
+    if rewards.for_living:
+        formula = f"reward - {_BONUS_TAKEN * rewards.for_living:.2g} * steps"
+        table = tables.merged(table, {"fitness.formula": formula})
+    if not task.compiled and task.has_foreign_vector_env:
+        sizes = {
+            key: tables.flattened(table)[key] for key in ("max_env_steps", "algorithm.population")
+        }
+        table = tables.merged(
+            table, {key: _VECTOR_ENV_FACTOR * size for key, size in sizes.items()}
+        )
+    return table
+
+
+def suits_a_linear_policy(task: Task, rewards: Rewards) -> bool:
+    if (
+        task.compiled
+        or not rewards.is_dense
+        or _recipe(task, rewards) in (_FOR_TABLES, _FOR_IMAGES, _FOR_CHANCE)
+    ):
+        return False
+    ends = Inputs(task.observation_space).size + 1 + Actions(task.action_space).size
+    return bool(ends * _FOR_CONTROL["policy"]["hidden"][0] > _MAX_GENES_IN_PYTHON)
+
+
+def _recipe(task: Task, rewards: Rewards) -> Table:
+    if is_image(task.observation_space) and not task.compiled:
+        return _FOR_IMAGES
+    if isinstance(task.action_space, Box):
+        return _FOR_CONTROL if rewards.is_dense else _FOR_EXPLORING
+    if isinstance(task.observation_space, Discrete):
+        return _FOR_TABLES
+    return _FOR_CHANCE if rewards.is_brief and not task.compiled else _FOR_EXPLORING
+
+
+def _needs_scaling(task: Task) -> bool:
+    """Bounds of ±1 may hide a far smaller spread. In a compiled game that is cheap to measure."""
+    boxes = [leaf for leaf in leaves(task.observation_space) if isinstance(leaf, Box)]
+    if task.compiled and 0 < sum(box.low.size for box in boxes) <= _MAX_VALUES_ALWAYS_SCALED:
+        return True
+    bounds = [np.array([box.low, box.high], float) for box in boxes]
+    return not all(np.abs(both).max() <= 1 and np.ptp(both, 0).min() >= 0.5 for both in bounds)

@@ -1,0 +1,200 @@
+"""The `[fitness]` and `[validation]` tables: which games are played, and what they are worth."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+import torch
+from pydantic import ConfigDict, Field, field_validator
+from torch import Tensor
+
+from neuroevo.engines import Episodes
+from neuroevo.problems.episodes import formula
+from neuroevo.protocol.evolution import FitnessFunction
+from neuroevo.usercode.names import without_loans
+from neuroevo_envs.core.errors import InputError, blaming, suggest
+from neuroevo_envs.core.settings import Settings
+
+_MAX_FORMULAS = 16
+_MAX_TERMS = 64
+_MAX_ADDED_EPISODES = 10_000
+
+
+class Term(Settings):
+    """Further games, whose worth is added. What it leaves out is as in the table that holds it."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    env: dict[str, Any] | None = None
+    """Changes to the experiment's own env."""
+    episodes: Annotated[int, Field(ge=1)] | None = None
+    formula: str | None = None
+
+
+class Scoring(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    episodes: int = Field(1, ge=1)
+    steps: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    """Where episodes are short, a genome gets more of them, so as to play about this many steps."""
+    formula: str | None = None
+    """What an episode is worth. By default, its score."""
+    reduce: Literal["mean", "min", "median"] = "mean"
+    plus: tuple[Term, ...] = Field((), max_length=_MAX_TERMS)
+
+    @property
+    def terms(self) -> list[Self]:
+        """How the games of each of `plus` are counted and scored."""
+        own = (term.model_dump(exclude={"env"}, exclude_none=True) for term in self.plus)
+        return [self.model_copy(update=each | {"plus": (), "steps": None}) for each in own]
+
+    def count(self, length: float) -> int:
+        """How many episodes a genome gets, when they last `length` steps on average."""
+        return max(self.episodes, min(round((self.steps or 0) / length), _MAX_ADDED_EPISODES))
+
+    def of(self, episodes: Episodes) -> Tensor:
+        """One number for each genome: [P]."""
+        values = formula.evaluate(self.formula, episodes) if self.formula else scores(episodes)
+        return self.reduced(values)
+
+    @property
+    def formulas(self) -> tuple[str, ...]:
+        formulas = self.formula, *(term.formula for term in self.plus)
+        return tuple(each for each in formulas if each is not None)
+
+    def reduced(self, values: Tensor) -> Tensor:
+        """[P, E] to [P]."""
+        match self.reduce:
+            case "mean":
+                return values.mean(1)
+            case "min":
+                return values.amin(1)
+            case "median":
+                ordered, middle = values.sort(1).values, (values.shape[1] - 1) // 2
+                median = (ordered[:, middle] + ordered[:, -1 - middle]) / 2
+                return median.masked_fill(values.isnan().any(1), float("nan"))
+
+
+class Fitness(Scoring):
+    shared_seeds: bool = True
+    env: dict[str, Any] | None = None
+    """Changes to the env for training games alone, such as a smaller board."""
+    function: str | None = None
+    """The name of the function that Python gave in place of the formula. It is never imported."""
+    objectives: Annotated[tuple[str, ...], Field(max_length=_MAX_FORMULAS)] | None = None
+    """Formulas in place of the one, for an algorithm that takes several. Each is maximised."""
+    descriptors: Annotated[tuple[str, ...], Field(max_length=_MAX_FORMULAS)] | None = None
+    """Formulas for how a genome behaves, each averaged over its games."""
+
+    fixed: ClassVar[tuple[str, ...]] = ("objectives", "descriptors")
+
+    @field_validator("objectives", "descriptors")
+    @classmethod
+    def _check_distinct(cls, formulas: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if formulas and len(set(formulas)) < len(formulas):
+            raise InputError(f"has the same formula twice: {list(formulas)}")
+        return formulas
+
+    @property
+    def formulas(self) -> tuple[str, ...]:
+        return *super().formulas, *(self.objectives or ()), *(self.descriptors or ())
+
+    @property
+    def name(self) -> str:
+        return self.function or (self.objectives or (self.formula,))[0] or "the score"
+
+    @property
+    def meaning(self) -> tuple[object, ...]:
+        """Fitness can be compared between generations that agree on this."""
+        return self.formulas, self.function, self.reduce, self.env, self.plus
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The formula behind each of an algorithm's names, such as `objective 0`."""
+        kinds = {
+            "objective": () if self.function else self.objectives,
+            "descriptor": self.descriptors,
+        }
+        return {
+            f"{kind} {number}": text
+            for kind, formulas in kinds.items()
+            for number, text in enumerate(formulas or ())
+        }
+
+    def told(self, episodes: Episodes, function: FitnessFunction | None, several: bool) -> Tensor:
+        """The fitness for `tell`: [P] or, if the algorithm takes `several`, [P, objectives]."""
+        if function:
+            return self._called(function, episodes, several)
+        if not self.objectives:
+            return self.of(episodes)
+        values = [self.reduced(formula.evaluate(each, episodes)) for each in self.objectives]
+        return torch.stack(values, 1)
+
+    def described(self, episodes: Episodes) -> Tensor:
+        """[P, descriptors]"""
+        values = [formula.evaluate(each, episodes).mean(1) for each in self.descriptors or ()]
+        for text, described in zip(self.descriptors or (), values, strict=True):
+            if missing := int(described.isnan().sum()):
+                raise InputError(
+                    f"fitness.descriptors: {text!r} is NaN for {missing:,} of {len(described):,} "
+                    "genomes, so they have no cell. To avoid 0 / 0, divide as in x / max(y, 1)"
+                )
+        return torch.stack(values, 1)
+
+    def _called(self, function: FitnessFunction, episodes: Episodes, several: bool) -> Tensor:
+        """The function gets copies, and may return tensors, arrays or lists."""
+        like, name = (
+            episodes["reward"],
+            f"the fitness function {without_loans(self.function or '')}",
+        )
+        with blaming(name.strip()):
+            given = function(_Results({key: values.clone() for key, values in episodes.items()}))
+        try:
+            is_listed = several and isinstance(given, list | tuple) and hasattr(given[0], "shape")
+            parts = [_as_tensor(each, like) for each in (given if is_listed else [given])]
+        except (TypeError, ValueError, RuntimeError, IndexError):
+            raise InputError(f"{name} should return numbers, not {given!r:.100}") from None
+        if several and not is_listed and parts[0].dim() > 1:
+            parts = list(parts[0].unbind(-1))
+        for part in parts:
+            if part.shape not in (like.shape, like.shape[:1], (len(like), 1)):
+                shapes = f"{list(like.shape)} for each episode, or [{len(like)}] for each genome"
+                raise InputError(f"{name} should give the shape {shapes}, not {list(part.shape)}")
+        values = [self.reduced(part) if part.dim() > 1 else part for part in parts]
+        return torch.stack(values, 1) if several else values[0]
+
+
+class Validation(Scoring):
+    episodes: int = Field(100, ge=1)
+    every: int = Field(10, ge=1)
+    candidates: int = Field(1, ge=1)
+    max_share: float = Field(1, gt=0, le=1)
+    """A validation is put off while it would take them past this share of the run's steps."""
+    by_fitness: bool = False
+    """Whether the run's fitness picks the best, in place of `formula`."""
+    fresh_episodes: Annotated[int, Field(ge=1, le=10**6)] = 1000
+    """How many games the score that `train` prints at the end comes from."""
+
+    def is_due(self, generation: int) -> bool:
+        """After 1, 2, 4 and so on, so that a short run has a recent best, then every `every`."""
+        played = generation + 1
+        return played.bit_count() == 1 if played < self.every else played % self.every == 0
+
+
+class _Results(dict[str, Tensor]):
+    def __missing__(self, name: str) -> Tensor:
+        if (own := str(name).removeprefix("info.")) in self:  # a compiled game's are its info
+            return self[own]
+        raise InputError(
+            f"the fitness function asks for the result {name!r}. {suggest(name, self)}"
+        )
+
+
+def _as_tensor(values: Any, like: Tensor) -> Tensor:
+    if isinstance(values, np.ndarray):
+        values = values.copy()  # torch cannot take a reversed or read-only view
+    return torch.as_tensor(values, dtype=like.dtype, device=like.device).detach().clone()
+
+
+def scores(episodes: Episodes) -> Tensor:
+    """A game's own score, or else its reward: [P, E]."""
+    return episodes.get("score", episodes["reward"])

@@ -1,0 +1,1 @@
+"""A run shown a generation at a time: `--population`, `--timelapse` and `--champions`."""

@@ -1,0 +1,1 @@
+"""Pictures beside a replay, of what its policy sees and does."""

@@ -1,0 +1,1 @@
+"""Windows: watching a scene, watching a run train, and playing by hand."""

@@ -1,0 +1,102 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.envs.classic_control import PendulumEnv
+from gymnasium.spaces import Box, Discrete
+
+import neuroevo
+from neuroevo.problems.episodes.defaults import experiment_for
+from neuroevo.protocol import tables
+
+
+class Robot(gym.Env):
+    """Pays `bonus` a step, and its speed, which wobbles even at rest."""
+
+    def __init__(self, bonus=0.0, sensors=12, gain=1.0):
+        self.observation_space, self.action_space = Box(-9, 9, (sensors,)), Box(-1, 1, (2,))
+        self.bonus, self.gain = bonus, gain
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return np.zeros(self.observation_space.shape, np.float32), {}
+
+    def step(self, action):
+        speed = self.gain * float(action[0]) + self.np_random.normal(0, 1e-3)
+        seen = np.zeros(self.observation_space.shape, np.float32)
+        return seen, self.bonus + speed, False, False, {}
+
+
+class Screen(Robot):
+    def __init__(self):
+        super().__init__()
+        self.observation_space, self.action_space = Box(0, 1, (8, 8, 3)), Discrete(3)
+
+    def step(self, action):
+        return super().step([action])
+
+
+def defaults(env, **changes):
+    changes = {key.replace("__", "."): value for key, value in changes.items()}
+    return neuroevo.load_experiment(experiment_for(env, changes), changes)
+
+
+def test_the_name_counts_for_nothing():
+    gym.register("Hopper-v99", PendulumEnv, max_episode_steps=200)
+    try:
+        renamed = experiment_for("Hopper-v99", {})
+    finally:
+        del gym.registry["Hopper-v99"]
+    unnamed = {"description": None, "env": None}
+    usual = experiment_for("Pendulum-v1", {})
+    assert tables.merged(renamed, unnamed) == tables.merged(usual, unnamed)
+
+
+def test_many_sensors_in_python_get_a_linear_policy_and_ars():
+    many, few = defaults(Robot), defaults(Robot, env__sensors=3)
+    assert (many.algorithm.kind, many.policy.hidden) == ("ars", ())
+    assert (few.algorithm.kind, few.policy.hidden) == ("es", (32,))
+    assert many.policy.normalise == few.policy.normalise == "running"
+
+
+def test_a_setting_of_the_es_alone_means_the_es():
+    assert defaults(Robot, algorithm__weight_decay=0.1).algorithm.kind == "es"
+    assert defaults(Robot, algorithm__population=4).algorithm.kind == "ars"
+
+
+def test_most_of_a_bonus_for_living_is_taken_from_the_fitness_only():
+    experiment = defaults(Robot, env__bonus=5.0)
+    assert experiment.fitness.formula == "reward - 4.5 * steps"
+    assert experiment.validation.formula is None
+
+
+@pytest.mark.parametrize("changes", [{"env__bonus": -5.0}, {"env__bonus": 5.0, "env__gain": 0.0}])
+def test_a_cost_of_living_stays_and_so_does_a_bonus_that_is_the_whole_task(changes):
+    assert defaults(Robot, **changes).fitness.formula is None
+
+
+def test_images_get_a_cnn_unless_another_policy_is_asked_for():
+    assert defaults(Screen).policy.kind == "cnn"
+    assert defaults(Screen, policy__kind="mlp").policy.kind == "mlp"
+
+
+def test_the_budget_follows_the_engine():
+    fused, real = defaults("Acrobot-v1"), defaults("Acrobot-v1", engine="torch")
+    assert fused.max_env_steps > 10 * real.max_env_steps
+
+
+class Dice(Robot):
+    """A throw pays 1 to 6, and a throw of 1 to 3 ends the game."""
+
+    def __init__(self):
+        super().__init__()
+        self.action_space = Discrete(2)
+
+    def step(self, action):
+        throw = self.np_random.integers(1, 7)
+        return super().step([0])[0], float(throw), throw <= 3, False, {}
+
+
+def test_a_brief_game_of_chance_gets_small_steps_and_keeps_its_own_reward():
+    experiment = defaults(Dice)
+    assert (experiment.algorithm.kind, experiment.algorithm.learning_rate) == ("es", 0.03)
+    assert (experiment.fitness.formula, experiment.fitness.steps) == (None, 50)
