@@ -7,7 +7,7 @@ import torch
 
 import neuroevo
 from benchmarks.timing import print_ratios, rates
-from neuroevo.engines import Compute, Engine, make_engine
+from neuroevo.engines import Compute, Engine, Matches, make_engine
 from neuroevo.engines.compute import torch_threads
 
 POPULATION, WARM_UP_GENERATIONS = 32, 60
@@ -19,14 +19,15 @@ def main() -> None:
     genomes, env = agent.genome.repeat(POPULATION, 1), agent.make_env().unwrapped
 
     def steps(engine: Engine) -> float:
-        return float(engine.play(genomes, seeds[:, None])["steps"].sum())
+        # Measured, as under running normalisation.
+        matches = Matches.alone(agent.policy, genomes, seeds[:, None], measure=True)
+        return float(engine.play_matches(matches)["steps"].sum())
 
     with ExitStack() as stack, torch_threads(1):
         alone, pair = (
             stack.enter_context(make_engine(agent.task, agent.policy, Compute(threads=threads)))
             for threads in (1, 2)
         )
-        alone.measures = pair.measures = True  # as under running normalisation
         games = [alone.record(agent.genome, seed).tolist() for seed in range(POPULATION)]
 
         def bare() -> int:

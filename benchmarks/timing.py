@@ -10,7 +10,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, TypeVar
 
 import neuroevo
@@ -85,23 +84,15 @@ def scratch_run(experiment: Any, changes: Mapping[str, Any] | None = None, **opt
         )
 
 
-def train_command(
-    *arguments: str, ranks: int | None = None, checkout: Path | None = None
-) -> dict[str, Any]:
-    """The JSON of `train` in a new process, with its peak `megabytes`, or under torchrun.
-
-    `checkout` holds another version of the code.
-    """
+def train_command(*arguments: str, ranks: int | None = None) -> dict[str, Any]:
+    """The JSON of `train` in a new process, with its peak `megabytes`, or under torchrun."""
     torchrun = ["-m", "torch.distributed.run", "--master-addr", "127.0.0.1", "--nproc-per-node"]
     alone = ["-c", _TRAIN_THEN_PRINT_STATUS]
     launcher = [*torchrun, str(ranks), "-m", "neuroevo.train"] if ranks else alone
     with tempfile.TemporaryDirectory() as out:
         line = [sys.executable, *launcher, *arguments, "--json", "--out", out]
         variables = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-        variables |= {"PYTHONPATH": str(checkout / "envs")} if checkout else {}
-        done = subprocess.run(
-            line, cwd=checkout, env=variables, check=True, capture_output=True, text=True
-        )
+        done = subprocess.run(line, env=variables, check=True, capture_output=True, text=True)
     peak = re.search(r"VmHWM:\s*(\d+) kB", done.stderr)
     return json.loads(done.stdout) | ({"megabytes": int(peak[1]) / 1024} if peak else {})
 

@@ -11,7 +11,7 @@ import numpy as np
 
 import neuroevo
 from neuroevo.logs.metrics import read_metrics
-from neuroevo.protocol.checkpoint import under
+from neuroevo.protocol.snapshot import under
 from neuroevo.worlds.meadow import trial
 from neuroevo.worlds.meadow.ecosystem import TRAITS
 

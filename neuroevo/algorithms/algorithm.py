@@ -13,6 +13,7 @@ from torch import Tensor
 from typing_extensions import TypeVar
 
 from neuroevo import seeds
+from neuroevo.algorithms.candidates import Candidates
 from neuroevo.usercode.plugins import KindSettings
 from neuroevo_envs.core.errors import InputError
 
@@ -122,21 +123,29 @@ class Algorithm(ABC, Generic[SettingsT]):
             chosen = self.settings_class if settings is None else type(settings)
             settings = cast(SettingsT, chosen.parse(dict(settings or ()) | keywords))
         settings.check_fit(genes, choices)
-        self.genes = genes
+        self.genes, self.choices = genes, choices
         self.settings: SettingsT = settings
         self.seed = seed
         self.device = torch.device(device)
         self.generation = 0
         self._asked: Tensor | None = None
+        self._awaited = 0
+        """How many genomes `tell` is to hear of."""
         self._descriptors = torch.empty(0, 0)
         """For `_learn`: float64 [population, descriptors], where the settings ask for any."""
         self._has_warned = False
+        self._begin()
 
     def ask(self) -> Tensor:
         """This generation's genomes, float32 [population, genes]. Do not change them in place."""
         if self._asked is None:
             self._asked = self._checked_proposal(self._propose(self._generator("generation")))
+            self._awaited = len(self._asked)
         return self._asked
+
+    def candidates(self) -> Candidates:
+        """The genomes of `ask`, in a form that may make a large population a part at a time."""
+        return Candidates.of(self.ask())
 
     def tell(self, fitness: Any, descriptors: Any = None) -> None:
         """Learn from the fitness, [population], of the genomes last asked for. NaN ranks last.
@@ -144,14 +153,14 @@ class Algorithm(ABC, Generic[SettingsT]):
         An algorithm may instead take fitness [population, objectives], and may need descriptors
         [population, descriptors].
         """
-        if self._asked is None:
+        if not self._awaited:
             raise RuntimeError("tell() needs an ask() before it")
-        fitness = self._checked_fitness(fitness, len(self._asked))
-        self._descriptors = self._checked_descriptors(descriptors, len(self._asked))
+        fitness = self._checked_fitness(fitness, self._awaited)
+        self._descriptors = self._checked_descriptors(descriptors, self._awaited)
         comparable = nan_last(fitness, warn=not self._has_warned)
         self._has_warned |= comparable is not fitness
         self._learn(comparable)
-        self._asked = None
+        self._asked, self._awaited = None, 0
         self.generation += 1
 
     def metrics(self) -> dict[str, float]:
@@ -172,7 +181,7 @@ class Algorithm(ABC, Generic[SettingsT]):
     def restore(self, state: Mapping[str, Any]) -> None:
         self.generation = state["generation"]
         self._set_tensors({name: state[name].to(self.device) for name in self._tensors()})
-        self._asked = None
+        self._asked, self._awaited = None, 0
 
     @abstractmethod
     def champions(self, count: int | None = None) -> Tensor:
@@ -195,6 +204,9 @@ class Algorithm(ABC, Generic[SettingsT]):
 
     @abstractmethod
     def _set_tensors(self, tensors: dict[str, Tensor]) -> None: ...
+
+    def _begin(self) -> None:
+        """Set up the state of generation 0."""
 
     def _checked_start(self, genomes: Any) -> Tensor:
         """For `start_from`: [N, genes] on the device. One genome may come without its axis."""

@@ -3,7 +3,7 @@
 The step size follows a schedule, and may also be learned for each gene (PGPE: Sehnke et al., 2010).
 """
 
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from pydantic import Field
@@ -31,16 +31,8 @@ class ES(Mirrored[ESSettings]):
     Further keywords are the fields of `ESSettings`.
     """
 
-    def __init__(
-        self,
-        genes: int,
-        *,
-        choices: int | None = None,
-        seed: int = 0,
-        device: torch.device | str = "cpu",
-        **settings: Any,
-    ) -> None:
-        super().__init__(genes, choices=choices, seed=seed, device=device, **settings)
+    def _begin(self) -> None:
+        super()._begin()
         self._log_spread = self._momentum = self._squares = torch.zeros_like(self.mean)
 
     @property

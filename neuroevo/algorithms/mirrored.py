@@ -1,12 +1,13 @@
 """What the ES and ARS share: mirrored pairs of samples around a mean."""
 
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 import torch
 from pydantic import Field, field_validator
 from torch import Generator, Tensor
 
 from neuroevo.algorithms.algorithm import Algorithm, AlgorithmSettings
+from neuroevo.algorithms.candidates import GENES_AT_ONCE, Candidates
 from neuroevo_envs.core.errors import InputError
 
 
@@ -40,16 +41,7 @@ Settings = TypeVar("Settings", bound=MirroredSettings)
 class Mirrored(Algorithm[Settings]):
     """Genome `i + population / 2` mirrors genome `i`. The champion is the mean."""
 
-    def __init__(
-        self,
-        genes: int,
-        *,
-        choices: int | None = None,
-        seed: int = 0,
-        device: torch.device | str = "cpu",
-        **settings: Any,
-    ) -> None:
-        super().__init__(genes, choices=choices, seed=seed, device=device, **settings)
+    def _begin(self) -> None:
         self._noise = self._normal(1, self._generator("start"))
         """The directions last sampled, [pairs, genes]."""
         self.mean = self._noise[0] * self.settings.initial_sigma
@@ -64,6 +56,21 @@ class Mirrored(Algorithm[Settings]):
     def learning_rate(self) -> float:
         scheduled = self._halved(self.settings.learning_rate, self.settings.learning_rate_half_life)
         return max(scheduled, self.settings.learning_rate_min)
+
+    def candidates(self) -> Candidates:
+        """A large population is held as its noise, unless a subclass changes what is asked."""
+        count, kind = self.settings.population, type(self)
+        is_plain = kind.ask is Algorithm.ask and kind._propose is Mirrored._propose
+        if count * self.genes <= GENES_AT_ONCE or not is_plain:
+            return super().candidates()
+        self._noise, self._awaited = self._normal(count // 2, self._generator("generation")), count
+        mean, noise, sigma = self.mean, self._noise, self.sigma
+
+        def rows(which: Tensor) -> Tensor:
+            signs = torch.where(which < len(noise), 1.0, -1.0).to(noise)[:, None]
+            return noise[which % len(noise)].mul_(sigma).mul_(signs).add_(mean)
+
+        return Candidates(count, self.genes, rows)
 
     def champions(self, count: int | None = None) -> Tensor:
         return self.mean[None]

@@ -1,1 +1,1 @@
-"""The usual generation: an algorithm asks, an engine plays, a formula scores, and it is told."""
+"""The usual generation: an algorithm asks, a problem scores, and the algorithm is told."""

@@ -5,10 +5,11 @@ import warnings
 from importlib.util import find_spec
 
 from neuroevo.engines.compute import Compute
-from neuroevo.engines.engine import Engine, Episodes
+from neuroevo.engines.engine import Engine
 from neuroevo.engines.errors import GpuObstacleError, ObstacleError
 from neuroevo.engines.fused.choosing import player_for
 from neuroevo.engines.fused.cpu import FusedEngine
+from neuroevo.engines.matches import Episodes, Matches
 from neuroevo.engines.stepped.engine import TorchEngine
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
@@ -16,7 +17,16 @@ from neuroevo_envs.checking import vet
 from neuroevo_envs.compiled.kernels import IS_PLAIN_PYTHON
 from neuroevo_envs.core.errors import InputError, describe
 
-__all__ = ["Compute", "Engine", "Episodes", "FusedEngine", "Task", "TorchEngine", "make_engine"]
+__all__ = [
+    "Compute",
+    "Engine",
+    "Episodes",
+    "FusedEngine",
+    "Matches",
+    "Task",
+    "TorchEngine",
+    "make_engine",
+]
 
 _MAX_CAUSE_LENGTH = 240
 

@@ -2,26 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from neuroevo.engines.compute import Compute
+from neuroevo.engines.matches import Episodes, Matches
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
 from neuroevo_envs.core.errors import InputError
 
 MAX_EPISODES = 2**26
 """The most episodes that one call may play."""
-
-Episodes: TypeAlias = dict[str, Tensor]
-"""Each of a task's results, such as `reward` and `steps`, as float64 [genomes, episodes]."""
-
-SEEN = "observations"
-"""From an engine that `measures`: each value's sum and sum of squares, [P, E, 2, values]."""
 
 
 class Engine(ABC):
@@ -33,26 +27,32 @@ class Engine(ABC):
         self.task = task
         self.policy = policy
         self.compute = compute
-        self.measures = False
-        """Whether results include `SEEN`."""
 
-    def play(self, genomes: Any, seeds: Tensor | Sequence[int], *, exact: bool = True) -> Episodes:
-        """Play genomes [P, genes] on the same seeds [E], or each on its own seeds [P, E].
-
-        Without `exact`, another package's vector env may serve. That is faster, but its games
-        follow from the seeds as a whole, and are not those that the single env plays for each.
-        """
+    def play(self, genomes: Any, seeds: Tensor | Sequence[int]) -> Episodes:
+        """Play genomes [P, genes] on the same seeds [E], or each on its own seeds [P, E]."""
         genomes, seeds = self._checked(genomes), torch.as_tensor(seeds, dtype=torch.int64)
         if seeds.dim() == 0 or seeds.shape[:-1] not in ((), genomes.shape[:1]):
             expected = f"[episodes] or [{len(genomes)}, episodes]"
             raise InputError(f"seeds should have shape {expected}, not {list(seeds.shape)}")
         check_episode_count(len(genomes) * seeds.shape[-1])
+        return self._play(Matches.alone(self.policy, genomes, seeds))
+
+    def play_matches(self, matches: Matches, *, exact: bool = True) -> Episodes:
+        """The results follow from `matches` alone.
+
+        Without `exact`, another package's vector env may serve. That is faster, but its games
+        follow from the seeds as a whole, and are not those that the single env plays for each.
+        """
+        if (seats := matches.players.shape[1]) != 1:
+            raise InputError(f"{self.task.id} has one seat, not {seats}")
+        check_episode_count(matches.seeds.numel())
         play = self._play if exact else self._play_inexactly
-        return play(genomes, seeds.expand(len(genomes), -1))
+        return play(matches._replace(genomes=self._checked(matches.genomes)))
 
     def record(self, genome: Tensor, seed: int) -> NDArray[Any]:
         """The actions of one episode, [steps, *action shape], for an env to replay."""
-        return self._record(self._checked(genome[None]), torch.tensor([[seed]]))
+        genomes = self._checked(genome[None])
+        return self._record(Matches.alone(self.policy, genomes, torch.tensor([seed])))
 
     def close(self) -> None:  # noqa: B027
         """Release threads and processes."""
@@ -64,15 +64,15 @@ class Engine(ABC):
         self.close()
 
     @abstractmethod
-    def _play(self, genomes: Tensor, seeds: Tensor) -> Episodes:
-        """Genomes are contiguous float32 [P, genes] on the device, and seeds [P, E]."""
+    def _play(self, matches: Matches) -> Episodes:
+        """Its genomes are contiguous, and on the device."""
 
-    def _play_inexactly(self, genomes: Tensor, seeds: Tensor) -> Episodes:
-        return self._play(genomes, seeds)
+    def _play_inexactly(self, matches: Matches) -> Episodes:
+        return self._play(matches)
 
     @abstractmethod
-    def _record(self, genomes: Tensor, seeds: Tensor) -> NDArray[Any]:
-        """As `_play`, where P and E are 1."""
+    def _record(self, matches: Matches) -> NDArray[Any]:
+        """The actions of its only episode."""
 
     def _checked(self, genomes: Any) -> Tensor:
         checked = torch.as_tensor(genomes, dtype=torch.float32, device=self.compute.device)
@@ -81,14 +81,6 @@ class Engine(ABC):
             raise InputError(f"genomes should have shape {expected}, not {list(checked.shape)}")
         self.policy.check(checked)
         return checked.detach().contiguous()
-
-    def _episodes(self, rewards: NDArray[np.float64], info: NDArray[np.void]) -> Episodes:
-        """A game's rewards and `info` records, both [P, E], as tensors."""
-        columns = {"reward": rewards} | {name: info[name] for name in info.dtype.names or ()}
-        return {
-            name: torch.from_numpy(column.astype(np.float64)).to(self.compute.device)
-            for name, column in columns.items()
-        }
 
 
 def check_episode_count(count: int) -> None:

@@ -9,7 +9,8 @@ from typing import Any, Literal
 import gymnasium as gym
 from gymnasium.envs.registration import find_highest_version, parse_env_id
 
-from neuroevo.usercode.names import import_named, name_for
+from neuroevo.usercode.importing import import_named
+from neuroevo.usercode.names import name_for
 from neuroevo_envs.core.errors import InputError, blaming, choose
 from neuroevo_envs.foreign.recipe import Wrapping
 

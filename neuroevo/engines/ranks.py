@@ -1,18 +1,18 @@
 """The processes that `torchrun` starts, and sharing episodes out among them."""
 
 import atexit
-import json
-import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import safetensors.torch
 import torch
 import torch.distributed as dist
 from torch import Tensor
 from torch.distributed.rendezvous import rendezvous
 
-from neuroevo.engines.engine import Engine, Episodes
+from neuroevo.engines.engine import Engine
+from neuroevo.engines.matches import Episodes, Matches, gathered
 from neuroevo_envs.core.errors import InputError
 
 
@@ -26,7 +26,7 @@ def is_follower() -> bool:
 
 
 def join(device: str) -> None:
-    """Connect to the other ranks, with gloo for CPU tensors and NCCL for GPU ones."""
+    """Connect to the other ranks, with gloo: results are small, and travel through the CPU."""
     if count() == 1 or dist.is_initialized():
         return
     if device == "cuda":
@@ -38,7 +38,7 @@ def join(device: str) -> None:
     # torchrun's store outlives a restart, and still holds the addresses of the dead ranks.
     attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
     dist.init_process_group(
-        "cpu:gloo,cuda:nccl" if device == "cuda" else "gloo",
+        "gloo",
         store=dist.PrefixStore(f"neuroevo/{attempt}", store),  # type: ignore[attr-defined]
         rank=rank,
         world_size=size,
@@ -63,50 +63,28 @@ def broadcast_bytes(data: bytes = b"") -> bytes:
     return bytes(buffer)
 
 
-def play_shared(engine: Engine, genomes: Tensor, seeds: Tensor, *, exact: bool = True) -> Episodes:
-    """`engine.play`, where every rank makes the same call and plays only its share."""
-    size = count()
+def play_shared(engine: Engine, matches: Matches, *, exact: bool = True) -> Episodes:
+    """`engine.play_matches`, where every rank makes the same call and plays only its share."""
+    size, seeds = count(), matches.seeds
     if size == 1 or (not exact and engine.name == "torch" and engine.task.has_foreign_vector_env):
         # Such a vector env's games depend on how the batch is cut, so each rank plays them all.
-        return engine.play(genomes, seeds, exact=exact)
-    seeds = seeds.expand(len(genomes), -1)
-    axis = int(seeds.shape[1] > seeds.shape[0])  # deal out genomes or episodes, whichever are more
-    own = (slice(None),) * axis + (slice(dist.get_rank(), None, size),)
-    played = engine.play(genomes if axis else genomes[own], seeds[own], exact=exact)
+        return engine.play_matches(matches, exact=exact)
+    axis = int(seeds.shape[1] > seeds.shape[0])  # deal out matches or episodes, whichever are more
+    places = [(slice(None),) * axis + (slice(rank, None, size),) for rank in range(size)]
+    played = engine.play_matches(matches.part(*places[dist.get_rank()]), exact=exact)
 
-    # Shares are padded to one length, and then interleaved as they were dealt.
-    shapes = _shapes(played) if engine.name == "fused" else _shapes_on_any_rank(played)
-    blank = torch.full_like(played["reward"], torch.nan)[..., None]
-    columns = [
-        played[name].reshape(*blank.shape[:2], math.prod(shape))
-        if name in played
-        else blank.expand(-1, -1, math.prod(shape))
-        for name, shape in shapes.items()
+    shares = _all_gather_results({name: v.cpu().contiguous() for name, v in played.items()})
+    whole = gathered(seeds.shape, zip(places, shares, strict=True))
+    return {name: whole[name].to(engine.compute.device) for name in {**played, **whole}}
+
+
+def _all_gather_results(own: Episodes) -> list[Episodes]:
+    data = safetensors.torch.save(own)
+    sizes = [int(each) for each in _all_gather(torch.tensor([len(data)]))]
+    padded = _all_gather(torch.frombuffer(bytearray(data.ljust(max(sizes))), dtype=torch.uint8))
+    return [
+        safetensors.torch.load(p[:n].numpy().tobytes()) for p, n in zip(padded, sizes, strict=True)
     ]
-    results = torch.cat(columns, -1).movedim(axis, 0)
-    share = results.new_zeros(-(-seeds.shape[axis] // size), *results.shape[1:])
-    share[: len(results)] = results
-    gathered = (
-        torch.stack(_all_gather(share), 1).flatten(0, 1)[: seeds.shape[axis]].movedim(0, axis)
-    )
-    parts = gathered.split([math.prod(shape) for shape in shapes.values()], -1)
-    return {
-        name: part.reshape(*seeds.shape, *shape).contiguous()
-        for (name, shape), part in zip(shapes.items(), parts, strict=True)
-    }
-
-
-def _shapes(played: Episodes) -> dict[str, list[int]]:
-    """What each result holds for one episode."""
-    return {name: list(values.shape[2:]) for name, values in played.items()}
-
-
-def _shapes_on_any_rank(played: Episodes) -> dict[str, list[int]]:
-    """A foreign env's `info` may have other keys in other episodes."""
-    text = json.dumps(_shapes(played)).encode()
-    longest = max(map(int, _all_gather(torch.tensor([len(text)]))))
-    texts = _all_gather(torch.frombuffer(bytearray(text.ljust(longest)), dtype=torch.uint8))
-    return {k: shape for each in texts for k, shape in json.loads(each.numpy().tobytes()).items()}
 
 
 def _all_gather(own: Tensor) -> list[Tensor]:

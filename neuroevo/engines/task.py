@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
 import gymnasium as gym
 import numpy as np
@@ -14,8 +14,12 @@ import tomli_w
 from gymnasium.envs.registration import EnvSpec
 from pydantic import PlainSerializer, PlainValidator
 
-from neuroevo.engines import naming, probe
-from neuroevo.usercode.names import import_named, without_loans
+from neuroevo.engines import naming
+from neuroevo.engines.probe.checks import misfit_mask, spaces_of, step_limit_of
+from neuroevo.engines.probe.random_play import MaskSource
+from neuroevo.engines.probe.traits import EnvTraits, of_game, probe_env, vector_env_fits
+from neuroevo.usercode.importing import import_named
+from neuroevo.usercode.names import unmarked
 from neuroevo_envs import GAMES, make_game, twins
 from neuroevo_envs.core.actions import mask_size
 from neuroevo_envs.core.errors import InputError
@@ -24,17 +28,6 @@ from neuroevo_envs.game import Game
 
 DEFAULT_MAX_EPISODE_STEPS = 1000
 """The step limit of an env that has none, since it might never end."""
-
-
-class Manner(NamedTuple):
-    """How an engine may play a task."""
-
-    masks: bool = True
-    twin: bool = True
-    """Whether a faster copy of the env may stand in for it."""
-    apart: bool = True
-    """Whether each episode of a foreign env gets its own row of a batch, so that none rounds
-    differently for the company that it keeps."""
 
 
 class Task:
@@ -52,13 +45,14 @@ class Task:
         **settings: Any,
     ) -> None:
         self._key, self._name = naming.resolved(id, entry_point)
-        self.id = without_loans(self._name)
+        self.id = unmarked(self._name)
         self.wrappers = naming.wrapper_table(wrappers)
         module, _, registered = self._name.rpartition(":")
         own_code = [f"{module}:"] * bool(module) if self._key == "id" else [self._name]
         self.code = (*own_code, *naming.wrapper_names(self.wrappers))
         """The names that it imports."""
-        self.manner = Manner()
+        self.uses_masks = True
+        self._allows_twin = True
         self.game: Game | None = None
         """The compiled game, where there is one and nothing wraps it."""
 
@@ -89,10 +83,10 @@ class Task:
         ours = ("id", "entry_point", "wrappers")
         return cls(**{k.lower() if k.lower() in ours else k: value for k, value in table.items()})
 
-    def played(self, **changes: bool) -> Self:
-        """A copy with some of its `Manner` changed."""
+    def played(self, *, masks: bool = True, twin: bool = True) -> Self:
+        """A copy that ignores action masks, or lets no twin stand in, where those are false."""
         task = copy.copy(self)
-        task.manner = self.manner._replace(**changes)
+        task.uses_masks, task._allows_twin = self.uses_masks and masks, self._allows_twin and twin
         vars(task).pop("mask_source", None)
         return task
 
@@ -125,30 +119,28 @@ class Task:
         return replace(source, kwargs=kwargs, max_episode_steps=self.recipe.max_episode_steps)
 
     @property
-    def traits(self) -> probe.EnvTraits:
+    def traits(self) -> EnvTraits:
         """What a few steps show of the env. Copies of the task share the finding."""
         if not self._found:
-            self._found.append(
-                probe.of_game(self.game) if self.game else probe.probe_env(self.recipe)
-            )
+            self._found.append(of_game(self.game) if self.game else probe_env(self.recipe))
         return self._found[0]
 
     @cached_property
-    def mask_source(self) -> probe.MaskSource | None:
-        source = self.traits.mask_source if self.manner.masks else None
+    def mask_source(self) -> MaskSource | None:
+        source = self.traits.mask_source if self.uses_masks else None
         if source and self.traits.mask_size != mask_size(self.action_space):
-            raise probe.misfit_mask(self.id, self.action_space, self.traits.mask_size)
+            raise misfit_mask(self.id, self.action_space, self.traits.mask_size)
         return source
 
     @property
     def twin(self) -> twins.Twin | None:
         """The faster copy that may stand in for the env."""
-        return self._twin if self.manner.twin else None
+        return self._twin if self._allows_twin else None
 
     @property
     def why_no_twin(self) -> str:
         """For an env whose class has a twin that cannot stand in for it."""
-        return self._why_no_twin if self.manner.twin else ""
+        return self._why_no_twin if self._allows_twin else ""
 
     @property
     def compiled(self) -> Game | None:
@@ -160,7 +152,7 @@ class Task:
         """Whether it has a native vector version that plays the same game."""
         if self.is_compiled or self._key != "id" or self.wrappers:
             return False
-        return probe.vector_env_fits(self.spec, self.traits)
+        return vector_env_fits(self.spec, self.traits)
 
     def table(self) -> dict[str, Any]:
         wrappers = {"wrappers": self.wrappers} if self.wrappers else {}
@@ -171,7 +163,7 @@ class Task:
 
     def _look(self) -> None:
         """Take the spaces, and whatever else one env shows without a step."""
-        self._found: list[probe.EnvTraits] = []
+        self._found: list[EnvTraits] = []
         self._twin: twins.Twin | None = None
         self._why_no_twin = ""
         if self.game:
@@ -181,10 +173,10 @@ class Task:
         own = self.recipe.source.max_episode_steps if self._key == "id" else None  # type: ignore[union-attr]
         env = self.recipe.make_quietly()
         try:
-            self.observation_space, self.action_space = probe.spaces_of(self.id, env)
+            self.observation_space, self.action_space = spaces_of(self.id, env)
             self.can_draw = "rgb_array" in env.metadata.get("render_modes", ())
             if not self.is_compiled:
-                own = own or probe.step_limit_of(env, ours=self.recipe.max_episode_steps)
+                own = own or step_limit_of(env, ours=self.recipe.max_episode_steps)
                 limit = self.recipe.max_episode_steps or own or DEFAULT_MAX_EPISODE_STEPS
                 self.has_own_limit = bool(own)
                 self.recipe = replace(self.recipe, max_episode_steps=limit)
@@ -213,8 +205,11 @@ class Task:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Task) and self._identity() == other._identity()
 
+    def __hash__(self) -> int:
+        return hash(self.id)
+
     def _identity(self) -> tuple[Any, ...]:
-        return self.table(), self.manner, self._why_no_twin
+        return self.table(), self.uses_masks, self._allows_twin, self._why_no_twin
 
 
 TaskTable = Annotated[Task, PlainValidator(Task.from_table), PlainSerializer(Task.table)]

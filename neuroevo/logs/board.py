@@ -5,17 +5,16 @@ curve and hand it to a thread that competes with training, and would hide a full
 """
 
 import io
-import struct
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import google_crc32c
 import numpy as np
 from PIL import Image
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
 from torch import Tensor
 from torch.utils.tensorboard import summary
 
@@ -24,7 +23,6 @@ from neuroevo.protocol.files import naming
 
 _HISTOGRAM_BINS = 40
 _PICTURES = 4
-_CRC_MASK = 0xA282EAD8
 _MAX_PICTURED_STEPS = 4096
 
 
@@ -34,7 +32,7 @@ class Board:
     def __init__(self, run: Path, generation: int) -> None:
         seconds, nanoseconds = divmod(time.time_ns(), 10**9)  # TensorBoard reads in order of name
         self._path = run / f"events.out.tfevents.{seconds}.{nanoseconds:09d}"
-        self._records = self._path.open("wb")
+        self._records = RecordWriter(self._path.open("wb"))
         self._write(file_version="brain.Event:2")
         self._write(step=generation, session_log=SessionLog(status=SessionLog.START))
 
@@ -72,14 +70,8 @@ class Board:
     def _write(self, **fields: Any) -> None:
         event = Event(wall_time=time.time(), **fields).SerializeToString()
         with naming(self._path):
-            self._records.write(_checked(struct.pack("<Q", len(event))) + _checked(event))
+            self._records.write(event)
             self._records.flush()
-
-
-def _checked(data: bytes) -> bytes:
-    """With TFRecord's masked checksum, which TensorBoard's own writer works out in plain Python."""
-    crc = google_crc32c.value(data)
-    return data + struct.pack("<I", ((crc >> 15 | crc << 17) + _CRC_MASK) % 2**32)
 
 
 def picture_strip(scene: Scene) -> Image.Image:

@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from neuroevo.logs import layout
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.files import PARTIAL_PREFIX, naming, once_free, sync, write_whole
+from neuroevo.protocol.migrations import FORMAT
 from neuroevo_envs.core.errors import InputError
 
 
@@ -65,7 +66,8 @@ class RunFolder:
     def rewind(self, last: Checkpoint) -> None:
         """Make the checkpoints and the config agree with `last`."""
         self.save_last(last)
-        write_whole(self.place / layout.CONFIG, tomli_w.dumps(last.experiment.table()).encode())
+        config = {"format": FORMAT} | last.experiment.table()
+        write_whole(self.place / layout.CONFIG, tomli_w.dumps(config).encode())
         for generation, path in layout.champions(self.place).items():
             if generation >= last.generation:
                 once_free(path, path.unlink)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from neuroevo.engines import Compute, Engine, Task, make_engine
 from neuroevo.engines.engine import check_episode_count
 from neuroevo.engines.errors import explaining_gpu_memory
-from neuroevo.engines.probe import mask_in
+from neuroevo.engines.probe.checks import mask_in
 from neuroevo.playing.evaluation import Evaluation
 from neuroevo.playing.film import Film
 from neuroevo.playing.replay import Replay, as_action

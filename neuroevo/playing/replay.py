@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import gymnasium as gym
 from numpy.typing import NDArray
+from torch import Tensor
 
 from neuroevo.engines import Task
+from neuroevo.policies import Policy
 from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.foreign.rendering import RenderingEnvs, headless_variables
 from neuroevo_envs.processes.remote import NotSendableError, Remote
@@ -21,13 +23,11 @@ from neuroevo_envs.processes.remote import NotSendableError, Remote
 if TYPE_CHECKING:
     import pygame
 
-    from neuroevo.playing.agent import Agent
-
 _PATIENCE_SECONDS = 120
 _ENVS_A_PROCESS = 64
 """Rendering envs are never closed, so a window that plays for hours moves on to a new process."""
 _numbers = itertools.count()
-_needs_another_process = ContextVar("is_careful", default=False)
+_needs_another_process = ContextVar("needs_another_process", default=False)
 
 
 @contextmanager
@@ -91,10 +91,18 @@ class LiveEnv:
         return self._renderer.call(method, self._number, *arguments, patience=_PATIENCE_SECONDS)
 
 
+class Player(Protocol):
+    """Whose game is shown."""
+
+    task: Task
+    policy: Policy
+    genome: Tensor
+
+
 class Replay(LiveEnv):
     """Plays an engine's actions, as the module might break a near-tie otherwise."""
 
-    def __init__(self, agent: Agent, seed: int, actions: NDArray[Any]) -> None:
+    def __init__(self, agent: Player, seed: int, actions: NDArray[Any]) -> None:
         super().__init__(agent.task, seed)
         self.agent = agent
         self.actions = actions

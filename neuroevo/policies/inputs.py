@@ -82,7 +82,9 @@ class Inputs(nn.Module):
     def standardised(self, statistics: Statistics) -> Self:
         """A copy with these statistics."""
         other = copy.copy(self)
-        other._buffers = statistics._asdict()
+        nn.Module.__init__(other)  # or it would share its table of buffers with this one
+        other.register_buffer("mean", statistics.mean)
+        other.register_buffer("deviation", statistics.deviation)
         return other
 
     def forward(self, observations: Tensor) -> Tensor:
@@ -95,7 +97,7 @@ class Inputs(nn.Module):
         return self.standardise(inputs)
 
     def standardise(self, inputs: Tensor) -> Tensor:
-        mean, deviation = self._buffers["mean"], self._buffers["deviation"]
+        mean, deviation = self.mean, self.deviation
         if mean is None or deviation is None:
             return inputs
         inputs = (inputs - mean.to(inputs.device)) / deviation.to(inputs.device)

@@ -24,9 +24,16 @@ Step = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 Rate = Callable[[Floats, Floats, Floats], None]
 """`@compiled`: from (weights, flat observation, scratch), it leaves the scores in the scratch."""
+Choose = Callable[[Floats, Floats, Any, Floats], int]
+"""`@compiled`: `CompiledPolicy.decide`, with an action mask after the observation."""
 
 _MEAN, _DEVIATION = "observation_mean", "observation_deviation"
 _NO_SLOTS = np.empty(0, np.int32)
+
+
+@compiled
+def _embody_nothing(genes: Floats, state: Any) -> None:
+    pass
 
 
 class Abreast(NamedTuple):
@@ -72,8 +79,27 @@ class CompiledPolicy(NamedTuple):
     That is as many as this population needs, so `weights_size` says little about the cost.
     """
 
+    embody: Callable[[Floats, Any], None] = _embody_nothing
+    """`@compiled` `Policy.embody`, from one expressed genome to one state."""
+
     def expressed(self, genomes: Tensor) -> Tensor:
         return self.express(genomes) if self.express else genomes
+
+    def choosing(self, actions: Actions, *, is_masked: bool) -> Choose | None:
+        """How every engine has it choose. None if there is a mask, and it gives no scores."""
+        decide, rate, scores_at = self.decide, self.rate, self.scores_at
+        pick = actions.compile(is_masked=is_masked)
+
+        @compiled
+        def choose(weights: Floats, observation: Floats, mask: Any, scratch: Floats) -> int:
+            return decide(weights, observation, scratch)
+
+        @compiled
+        def choose_legal(weights: Floats, observation: Floats, mask: Any, scratch: Floats) -> int:
+            rate(weights, observation, scratch)  # type: ignore[misc]
+            return pick(scratch, scores_at, mask)
+
+        return (rate and choose_legal) if is_masked else choose
 
     @classmethod
     def rating(
@@ -87,12 +113,12 @@ class CompiledPolicy(NamedTuple):
         scratch_size: int,
     ) -> Self:
         """The policy that plays what `rate` scores highest."""
-        decode = actions.compile()
+        pick = actions.compile()
 
         @compiled
         def decide(weights: Floats, observation: Floats, scratch: Floats) -> int:
             rate(weights, observation, scratch)
-            return decode(scratch, scores_at)
+            return pick(scratch, scores_at, observation)
 
         return cls(decide, slots, weights_size, scratch_size, rate, scores_at, shared_slots)
 
@@ -165,6 +191,9 @@ class Policy:
     def wiring(self, genome: Tensor) -> Wiring | None:
         """One genome's network for `render --network`, if it is one that can be drawn."""
         return None
+
+    def embody(self, genomes: Tensor, states: NDArray[Any]) -> None:
+        """Before a reset, write any genes that the game itself reads to its states [P, E]."""
 
     def shared_weights(self) -> Floats:
         """The compiled form's weights that are no genes, and may change without compiling again."""

@@ -12,7 +12,6 @@ from typing import Any, Literal
 import gymnasium as gym
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from neuroevo.policies.policy import CompiledPolicy, Floats, Policy, PolicySettings
@@ -69,14 +68,22 @@ class RuleTable(Policy, settings=RuleTableSettings):
 
     def compile(self) -> CompiledPolicy:
         rules, width = self.rules, 1 + self.actions.size
-        fire, size = compile_firing(rules), self.actions.size
+        salts, size = np.array(_salts(rules)), self.actions.size
 
         @compiled
         def rate(weights: Floats, observation: Floats, scratch: Floats) -> None:
+            highest, lot, tied, fired = np.float32(1), 0, 0, 0
             for rule in range(1, rules):
                 priority = maths.nearest(float(weights[rule * width]) * PRIORITY_PER_GENE)
-                scratch[rule] = min(priority, MAX_PRIORITY)
-            fired = fire(scratch, observation)
+                scratch[rule] = min(priority, MAX_PRIORITY) * observation[rule]
+                highest = max(highest, scratch[rule])
+                lot += salts[rule] * (observation[rule] != 0)
+            for rule in range(1, rules):
+                tied += scratch[rule] == highest
+            for _ in range(1 + lot % _HASH_PRIME % tied if tied else 0):
+                fired += 1
+                while scratch[fired] != highest:
+                    fired += 1
             for score in range(size):
                 scratch[rules + score] = weights[fired * width + 1 + score]
 
@@ -100,30 +107,6 @@ class RuleModule(nn.Module):
 
     def forward(self, observations: Tensor) -> Tensor:
         return self.scores[_fired(self.priorities, self.salts, observations)]
-
-
-def compile_firing(rules: int) -> Callable[[NDArray[Any], NDArray[Any]], int]:
-    """`@compiled`: whole priorities and an observation, both [rules], to the rule that fires."""
-    salts = np.array(_salts(rules))
-
-    @compiled
-    def fire(priorities: NDArray[Any], observation: NDArray[Any]) -> int:
-        highest, lot = np.float32(1), 0
-        for rule in range(1, rules):
-            highest = max(highest, np.float32(priorities[rule] * observation[rule]))
-            lot += salts[rule] * (observation[rule] != 0)
-        tied = 0
-        for rule in range(1, rules):
-            tied += priorities[rule] * observation[rule] == highest
-        fired = 0
-        if tied:
-            for _ in range(1 + lot % _HASH_PRIME % tied):
-                fired += 1
-                while priorities[fired] * observation[fired] != highest:
-                    fired += 1
-        return fired
-
-    return fire
 
 
 def _salts(rules: int) -> list[int]:

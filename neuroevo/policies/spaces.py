@@ -37,6 +37,9 @@ class Actions:
         self.size = sum(self.parts) or math.prod(self.shape)
         self.is_vector = takes_vector(space)
         """Whether compiled rules take the action as an array of numbers, and not as one index."""
+        self.width = math.prod(self.shape) if self.is_vector else 1
+        self.dtype = np.float32 if self.is_vector else np.int64
+        """With `width`, the numbers that compiled rules take for one action."""
         self.lowest = int(space.start) if isinstance(space, Discrete) else 0
         """What compiled rules take for the first choice."""
         self._box = _Bounds.of(space) if isinstance(space, Box) else None
@@ -67,11 +70,37 @@ class Actions:
         parts = np.stack(np.unravel_index(taken[:, 0], self.parts), -1)
         return self._in_space(parts.reshape(-1, *self.shape) + self.space.start)  # type: ignore[attr-defined]
 
-    def compile(self) -> Callable[[Floats, int], int]:
-        """`@compiled`: (array, where the scores start in it) to the action that rules take.
+    def compile(self, *, is_masked: bool = False) -> Callable[[Floats, int, Any], int]:
+        """`@compiled` `decode`: (array, where its scores start, mask) to what the rules take.
 
         A vector of actions takes the place of the scores, and the result is where it starts.
         """
+        decode = self._compile_unmasked()
+
+        @compiled
+        def pick(scores: Floats, start: int, mask: Any) -> int:
+            if is_masked:
+                _forbid(scores, start, mask)
+            return decode(scores, start)
+
+        return pick
+
+    def compile_keeping(self) -> Callable[[int, Floats, Any, int, int], None]:
+        """`@compiled`: (what `compile` picked, its array, target, start, stride) writes it out."""
+        width = self.width
+
+        @compiled
+        def keep_index(choice: int, scores: Floats, kept: Any, start: int, stride: int) -> None:
+            kept[start] = choice
+
+        @compiled
+        def keep_vector(choice: int, scores: Floats, kept: Any, start: int, stride: int) -> None:
+            for item in range(width):
+                kept[start + item * stride] = scores[choice + item]
+
+        return keep_vector if self.is_vector else keep_index
+
+    def _compile_unmasked(self) -> Callable[[Floats, int], int]:
         if self._box:
             return self._box.compile()
         parts, offsets, count = self.parts, (0, *accumulate(self.parts)), len(self.parts)
@@ -178,7 +207,7 @@ def argmax(scores: Floats, start: int, count: int) -> int:
 
 
 @compiled
-def forbid(scores: Floats, start: int, mask: Floats) -> None:
+def _forbid(scores: Floats, start: int, mask: Floats) -> None:
     """Give the lowest possible score to each choice whose flag in `mask` is 0."""
     for choice in range(len(mask)):
         score = scores[start + choice]

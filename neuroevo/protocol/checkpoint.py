@@ -18,15 +18,17 @@ from pydantic import Field
 from safetensors import SafetensorError
 from torch import Tensor
 
-from neuroevo.protocol.evolution import Evolution, Snapshot
+from neuroevo.protocol import tables
+from neuroevo.protocol.evolution import Evolution
 from neuroevo.protocol.experiment import Experiment
 from neuroevo.protocol.files import once_free, write_whole
-from neuroevo.protocol.given import Given, names_in, put_in
-from neuroevo.usercode.names import Trust, trusting
+from neuroevo.protocol.migrations import FORMAT, upgraded, upgraded_contents
+from neuroevo.protocol.snapshot import Saved, Snapshot, prefixed, under
+from neuroevo.usercode.importing import Trust, trusting
+from neuroevo.usercode.names import Given, local_among
 from neuroevo_envs.core.errors import InputError, describe, shown
 from neuroevo_envs.core.settings import Settings
 
-FORMAT = 2
 MAX_BYTES = 2**33
 _HEADER_KEY = "neuroevo"
 _LENGTH_BYTES, _MAX_HEADER_BYTES = 8, 10**8
@@ -42,22 +44,8 @@ class _Header(Settings):
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(Saved[Experiment]):
     experiment: Experiment
-    generation: int
-    """How many generations had been played."""
-    agent: Snapshot | None
-    """None only in a run that has not finished its first generation."""
-    state: Snapshot | None = None
-    """The evolution's state, if this is a run's `last`."""
-    seconds: float = 0.0
-    path: Path | None = None
-
-    def require_agent(self) -> Snapshot:
-        if self.agent is None:
-            name = self.path or "the checkpoint"
-            raise InputError(f"{name} has no agent yet: its run has not finished a generation")
-        return self.agent
 
     def members(self) -> list[Snapshot]:
         """The agents of its archive or front, each with the `figures` that tell it apart."""
@@ -134,26 +122,17 @@ class Checkpoint:
         cls, data: bytes, path: Path, trust: Trust = False, given: Given | None = None
     ) -> Checkpoint:
         header, tensors = _verified(path, data)
-        with trusting(path, trust, names_in(given or {})):
+        config = upgraded(header.format, header.config)
+        contents = upgraded_contents(header.format, header.values | tensors)
+        with trusting(path, trust, given or {}):
             try:
-                table = put_in(header.config, given or {})
-                experiment = Experiment.from_table(table, header.format)
+                local = local_among(tables.flattened(config))
+                again = {key: value for key, value in (given or {}).items() if key in local}
+                experiment = Experiment.from_table(tables.merged(config, again))
             except InputError as error:
                 raise InputError(f"{path} cannot be used here: {error}") from None
-        contents = header.values | tensors
         agent, state = under("agent", contents) or None, under("state", contents) or None
         return cls(experiment, header.generation, agent, state, header.seconds, path)
-
-
-def prefixed(prefix: str, snapshot: Snapshot) -> Snapshot:
-    """`snapshot` as a part of a larger one."""
-    return {f"{prefix}.{name}": value for name, value in snapshot.items()}
-
-
-def under(prefix: str, snapshot: Snapshot) -> Snapshot:
-    """The reverse of `prefixed`."""
-    start = f"{prefix}."
-    return {name.removeprefix(start): v for name, v in snapshot.items() if name.startswith(start)}
 
 
 def _is_like(value: Any, usual: Any) -> bool:

@@ -9,15 +9,11 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from torch import Tensor
 
+from neuroevo.protocol.snapshot import Saved, Snapshot
 from neuroevo_envs.core.errors import InputError
 
 if TYPE_CHECKING:
     import pygame
-
-    from neuroevo.protocol.checkpoint import Checkpoint
-
-Snapshot: TypeAlias = dict[str, Any]
-"""What a checkpoint can hold: tensors, and values that JSON can carry."""
 
 FitnessFunction: TypeAlias = Callable[[dict[str, Tensor]], Any]
 """Results by name, [P, E] each, to a value for each episode, [P, E], or each genome, [P]."""
@@ -56,9 +52,9 @@ class Evolution(ABC):
     def champion(self) -> Snapshot:
         """The agent that led the last generation."""
 
-    def population(self) -> Tensor | None:
-        """The last generation's genomes, fittest first, if each can stand in for a champion's."""
-        return None
+    def population_sample(self) -> Snapshot:
+        """What a milestone keeps of the last generation's genomes, if it has any."""
+        return {}
 
     @abstractmethod
     def state(self) -> Snapshot:
@@ -68,7 +64,7 @@ class Evolution(ABC):
     def restore(self, state: Snapshot) -> None: ...
 
     @abstractmethod
-    def start_from(self, checkpoint: Checkpoint) -> None:
+    def start_from(self, saved: Saved[Any]) -> None:
         """Before the first generation, take a saved agent or population as the starting point."""
 
     def score_with(self, function: FitnessFunction | None) -> None:

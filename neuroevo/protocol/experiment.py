@@ -12,16 +12,16 @@ from pydantic import Field, field_validator
 
 from neuroevo.engines.compute import EngineName
 from neuroevo.protocol import tables, world
+from neuroevo.usercode.names import Given, local_among
 from neuroevo_envs.core.errors import InputError, choose
 from neuroevo_envs.core.settings import Settings
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
     from torch import Tensor
 
     from neuroevo.engines import Compute
-    from neuroevo.protocol.checkpoint import Checkpoint
-    from neuroevo.protocol.evolution import Evolution, Evolved, Snapshot
+    from neuroevo.protocol.evolution import Evolution, Evolved
+    from neuroevo.protocol.snapshot import Snapshot
 
 _MAX_STAGES = 1000
 
@@ -74,9 +74,15 @@ class Experiment(Settings):
     def can_draw(self) -> bool:
         return True
 
-    def starting_point(self, named: Checkpoint) -> Checkpoint:
-        """What a run starts from, and keeps a copy of, when `start` names this checkpoint."""
-        return named
+    @property
+    def local_code(self) -> Given:
+        """Its settings that name code which only this program knows."""
+        return local_among(tables.flattened(self.table()))
+
+    @property
+    def start_path(self) -> str | None:
+        """The checkpoint that a run starts from, and keeps a copy of."""
+        return self.start
 
     def members(self, state: Snapshot) -> list[Snapshot]:
         """The agents of a run in this state, if it ends with many: an archive, or a front."""
@@ -88,10 +94,6 @@ class Experiment(Settings):
         With one of them as its `genome`, the snapshot is an agent that `open` takes.
         """
         return None
-
-    def pictures_of(self, best: Snapshot, state: Snapshot) -> dict[str, Image]:
-        """Pictures for TensorBoard by tag, besides that of its best playing."""
-        return {}
 
     def weights_of(self, champion: Snapshot) -> Tensor | None:
         """What TensorBoard gets a histogram of."""
@@ -107,23 +109,14 @@ class Experiment(Settings):
         return Findings({}, [])
 
     @staticmethod
-    def from_table(table: Mapping[str, Any], format: int | None = None) -> Experiment:
-        """Check a table, its stages included, as the kind of experiment that it names.
-
-        `format` is that of the checkpoint that it comes from, if it does.
-        """
+    def from_table(table: Mapping[str, Any]) -> Experiment:
+        """Check a table, its stages included, as the kind of experiment that it names."""
         evolutions = world.EVOLUTIONS
         kind = choose(tables.get(table, "evolution", "ask_tell"), evolutions, "evolution")
         chosen: type[Experiment] = resolve_name(evolutions[kind])
-        older = chosen.as_of(format, table) if format else {}
-        experiment = chosen.parse(tables.merged(table, older | {"evolution": kind}))
+        experiment = chosen.parse(tables.merged(table, {"evolution": kind}))
         experiment.at(0)
         return experiment
-
-    @classmethod
-    def as_of(cls, format: int, table: Mapping[str, Any]) -> dict[str, Any]:
-        """The settings that a `table` of this format lacks, with the values that it ran under."""
-        return {"milestones": False} if format == 1 else {}
 
     def table(self) -> dict[str, Any]:
         """Every setting, resolved, as plain data."""

@@ -5,7 +5,8 @@ from itertools import count
 import torch
 from torch import Tensor
 
-from neuroevo.protocol.evolution import Snapshot
+from neuroevo.algorithms.candidates import Candidates
+from neuroevo.protocol.snapshot import Snapshot
 
 _ROUND = (10, 12, 15, 20, 25, 30, 40, 50, 60, 80)
 _MAX_GENOMES, _MAX_GENES = 100, 2**15
@@ -25,8 +26,8 @@ def spread(genomes: Tensor, at_most: int) -> Tensor:
     return genomes[places.round().long()]
 
 
-def sample_of(population: Tensor) -> Snapshot:
+def sample_of(candidates: Candidates, ranking: Tensor) -> Snapshot:
     """What a milestone keeps of a population, which is nothing if its genomes are very large."""
-    room = min(_MAX_GENOMES, _MAX_GENES // population.shape[1])
-    kept = {"population": spread(population, room), "population_size": len(population)}
-    return kept if room > 1 else {}
+    if (room := min(_MAX_GENOMES, _MAX_GENES // candidates.genes)) <= 1:
+        return {}
+    return {"population": candidates.rows(spread(ranking, room)), "population_size": len(ranking)}

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from neuroevo.usercode.names import name_of, without_loans
+from neuroevo.usercode.names import name_of, unmarked
 from neuroevo_envs.core.errors import InputError
 
 TEXT_KEYS = ("description", "start", "insert", "fitness.formula", "validation.formula")
@@ -81,7 +81,7 @@ def _overlay(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, 
 
 
 def _kind_name(kind: Any) -> str:
-    return without_loans(name_of(kind) if callable(kind) else str(kind)).lower()
+    return unmarked(name_of(kind) if callable(kind) else str(kind)).lower()
 
 
 def _spelling(table: Mapping[str, Any], key: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from neuroevo_envs.core.errors import InputError as InputError  # for `neuroevo.InputError`
 from neuroevo_envs.core.errors import choose
 
 

@@ -14,7 +14,7 @@ from neuroevo.logs import layout
 from neuroevo.logs.folder import RunFolder, is_run
 from neuroevo.playing.agent import Agent
 from neuroevo.problems.episodes.defaults import experiment_for
-from neuroevo.protocol import given, tables
+from neuroevo.protocol import tables
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import FitnessFunction
 from neuroevo.protocol.experiment import Experiment
@@ -23,7 +23,7 @@ from neuroevo.runs.loading import Source, load_checkpoint, load_experiment
 from neuroevo.runs.progress import Progress
 from neuroevo.runs.run import Run
 from neuroevo.runs.runner import Callback, Runner
-from neuroevo.usercode.names import label_of, name_of
+from neuroevo.usercode.names import Given, code_among, label_of, name_of
 from neuroevo_envs.core.errors import InputError, choose
 
 MakeEnv = Callable[..., gym.Env[Any, Any]]
@@ -79,7 +79,7 @@ def evolve(
     """
     changes = _changes(options) | _given(seed=seed, start=start and str(start))
     table = experiment if isinstance(experiment, Mapping) else {}
-    if followed := _join_ranks(options, given.among(tables.merged(table, changes | _naming(env)))):
+    if followed := _join_ranks(options, _code_in(tables.merged(table, changes | _naming(env)))):
         return followed
     changes |= _naming_fitness(options)
     if env and experiment:
@@ -95,7 +95,7 @@ def evolve(
         if not (path and resume_if_exists and is_run(path)):
             return runner.start(chosen, path, folder_name(env or source), trust)
         with RunFolder(path) as folder:
-            last = Checkpoint.read(path / layout.LAST, trust, given.local_in(chosen.table()))
+            last = Checkpoint.read(path / layout.LAST, trust, chosen.local_code)
             # Defaults may have changed since, so only what was asked for has to be the same.
             asked = resuming.as_asked(last, chosen, changes) if env else chosen
             resuming.check_same(last, asked)
@@ -108,7 +108,7 @@ def resume(run: Source, *, env: MakeEnv | None = None, **options: Unpack[Options
     Code that has no name to import it by is given again: as `env`, as `fitness`, or in `set`.
     """
     changes = _changes(options) | _naming(env)
-    code = given.among(changes)
+    code = _code_in(changes)
     if followed := _join_ranks(options, code):
         return followed
     path = Path(run).expanduser()
@@ -142,7 +142,7 @@ def load(checkpoint: Source, kind: type[Any] = object, **options: Unpack[LoadOpt
     )
     in_folder = layout.BEST if member is None else layout.LAST
     saved = load_checkpoint(
-        checkpoint, options.get("trust", False), given.among(changes), in_folder=in_folder
+        checkpoint, options.get("trust", False), _code_in(changes), in_folder=in_folder
     )
     experiment = saved.experiment.with_changes(changes)
     with saved.taken_apart():
@@ -153,11 +153,15 @@ def load(checkpoint: Source, kind: type[Any] = object, **options: Unpack[LoadOpt
     return opened
 
 
-def _join_ranks(options: Options, code: given.Given) -> Run | None:
+def _join_ranks(options: Options, code: Given) -> Run | None:
     """Under torchrun, connect. Any rank but 0 then follows the run to its end, and returns it."""
     compute = _compute(options, "auto")
     ranks.join(compute.device)
     return followers.follow(compute, options.get("fitness"), code) if ranks.is_follower() else None
+
+
+def _code_in(changes: Mapping[str, Any]) -> Given:
+    return code_among(tables.flattened(changes))
 
 
 def _naming(env: object) -> dict[str, Any]:

@@ -14,8 +14,8 @@ from neuroevo.engines.errors import explaining_gpu_memory
 from neuroevo.logs import layout
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import FitnessFunction
-from neuroevo.protocol.given import Given
 from neuroevo.runs.run import Run
+from neuroevo.usercode.names import Given
 
 
 def begin(path: Path, last: Checkpoint) -> None:

@@ -7,12 +7,12 @@ from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
 from neuroevo.logs import layout
-from neuroevo.protocol import tables, world
+from neuroevo.protocol import migrations, tables, world
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.experiment import Experiment
-from neuroevo.protocol.given import Given, names_asked_for
 from neuroevo.runs import bundled
-from neuroevo.usercode.names import Trust, trusting
+from neuroevo.usercode.importing import Trust, trusting
+from neuroevo.usercode.names import Given
 from neuroevo_envs.core.errors import InputError, choose, suggest
 from neuroevo_envs.core.settings import read_toml
 
@@ -39,9 +39,11 @@ def load_experiment(
     if isinstance(start := tables.get(table, "start"), str) and (path.parent / start).exists():
         table = tables.merged(table, {"start": str(path.parent / start)})
     is_own_words = not _is_a_runs_config(path, source)
-    with trusting(path, trust or is_own_words, names_asked_for(changes or {})):
+    with trusting(path, trust or is_own_words, changes or {}):
         try:
-            return Experiment.from_table(tables.merged(table, changes or {}))
+            return Experiment.from_table(
+                tables.merged(migrations.upgraded_file(table), changes or {})
+            )
         except InputError as error:
             raise InputError(
                 f"{source}{' with the changes given' if changes else ''}: {error}"

@@ -7,15 +7,17 @@ from typing import Self
 
 import tomli_w
 
+from neuroevo.algorithms.neat import NEATSettings
 from neuroevo.engines import Compute
 from neuroevo.logs.board import Board, picture_strip
 from neuroevo.logs.folder import FolderLostError, RunFolder
 from neuroevo.logs.metrics import MetricsWriter
 from neuroevo.playing.replay import only_in_another_process
 from neuroevo.protocol.checkpoint import Checkpoint
-from neuroevo.protocol.evolution import Evolution, Report, Snapshot
+from neuroevo.protocol.evolution import Evolution, Report
 from neuroevo.protocol.files import FileInUseError
-from neuroevo.protocol.milestones import next_milestone, sample_of
+from neuroevo.protocol.milestones import next_milestone
+from neuroevo.protocol.snapshot import Snapshot
 from neuroevo.text import shell
 from neuroevo_envs.core.errors import InputError, describe
 
@@ -106,7 +108,10 @@ class Recorder:
         if not self._takes_pictures or best is None:
             return
         try:
-            pictures = self._experiment.pictures_of(best, self.last.state or {})
+            if isinstance(getattr(self._experiment, "algorithm", None), NEATSettings):
+                from neuroevo.plots.neat import board_pictures  # it loads matplotlib and pygame
+
+                pictures = board_pictures(self.last)
             if self._experiment.can_draw and best is not self._seen_playing:
                 with only_in_another_process(), warnings.catch_warnings(action="ignore"):
                     replay = self._experiment.open(best, self._compute).replay()
@@ -156,8 +161,8 @@ class Recorder:
         if not (is_regular or is_milestone):
             return
         champion = self._evolution.champion()
-        if is_milestone and (population := self._evolution.population()) is not None:
-            champion = champion | sample_of(population)
+        if is_milestone:
+            champion = champion | self._evolution.population_sample()
         self._folder.save_champion(Checkpoint(experiment, generation + 1, champion))
         if is_regular and (weights := experiment.weights_of(champion)) is not None:
             self._board.histograms(generation, {"champion/weights": weights})

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from neuroevo.protocol import tables
-from neuroevo.protocol.checkpoint import FORMAT, Checkpoint
+from neuroevo.protocol import migrations, tables
+from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.experiment import Experiment
-from neuroevo.usercode.names import without_loans
+from neuroevo.usercode.names import unmarked
 from neuroevo_envs.core.errors import InputError
 
 _LIMITS = ("generations", "max_env_steps", "target", "pictures")
@@ -50,11 +50,8 @@ def as_asked(last: Checkpoint, chosen: Experiment, changes: Mapping[str, Any]) -
 def check_same(last: Checkpoint, wanted: Experiment) -> None:
     """A setting that the run's format lacked stays as the run has it."""
     table = last.experiment.table()
-    older = tables.flattened(last.experiment.as_of(FORMAT - 1, table))
     theirs, ours = tables.flattened(table), tables.flattened(wanted.table())
-    ignored = {*_LIMITS, "description", "start"}
-    if older and all(theirs.get(key) == value for key, value in older.items()):
-        ignored |= older.keys()
+    ignored = {*_LIMITS, "description", "start", *migrations.filled_in(table)}
     differing = {
         key.partition(".")[0]: None
         for key in theirs | ours
@@ -68,4 +65,4 @@ def check_same(last: Checkpoint, wanted: Experiment) -> None:
 
 
 def _text(value: Any) -> Any:
-    return without_loans(value) if isinstance(value, str) else value
+    return unmarked(value) if isinstance(value, str) else value

@@ -14,7 +14,6 @@ from neuroevo.engines import Compute
 from neuroevo.engines.compute import torch_threads
 from neuroevo.logs import layout
 from neuroevo.logs.folder import RunFolder, check_unused
-from neuroevo.protocol import given
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import Evolution, FitnessFunction
 from neuroevo.protocol.experiment import Experiment
@@ -22,7 +21,7 @@ from neuroevo.runs import followers
 from neuroevo.runs.loading import load_checkpoint
 from neuroevo.runs.recorder import Recorder
 from neuroevo.runs.run import Run
-from neuroevo.usercode.names import Trust
+from neuroevo.usercode.importing import Trust
 from neuroevo_envs.core.errors import InputError
 
 Callback = Callable[[Run], object]
@@ -44,11 +43,8 @@ class Runner:
         """A new run. All is checked before its folder is made."""
         if out:
             check_unused(out)
-        source = None
-        if experiment.start:
-            source = experiment.starting_point(
-                load_checkpoint(experiment.start, trust, given.local_in(experiment.table()))
-            )
+        start = experiment.start_path
+        source = load_checkpoint(start, trust, experiment.local_code) if start else None
         with torch_threads(1), closing(experiment.begin(self.compute)) as evolution:
             evolution.score_with(self.fitness)
             if source:

@@ -7,7 +7,7 @@ same games in the CPU's torch engine, which defines what they mean, and in each 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +19,7 @@ from neuroevo.policies import Policy
 from neuroevo.problems.episodes.defaults import experiment_for
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.protocol import tables, world
+from neuroevo.protocol.experiment import Experiment
 from neuroevo.tools.gpu_check import is_on_a_par, share_alike
 from neuroevo_envs.core.errors import describe
 
@@ -62,7 +63,7 @@ def all_trials() -> dict[str, Table]:
 
 
 def experiment_of(table: Table) -> EpisodeExperiment:
-    return EpisodeExperiment.parse(tables.merged(table, _SMALL))
+    return cast(EpisodeExperiment, Experiment.from_table(tables.merged(table, _SMALL)))
 
 
 def hold(name: str, table: Table) -> Verdict:
@@ -94,7 +95,7 @@ def _evolved(experiment: EpisodeExperiment) -> tuple[Policy, Tensor]:
     with closing(experiment.begin(_torch_on("cuda"))) as evolution:
         for _ in range(_GENERATIONS):
             evolution.advance(1)
-        return evolution.policy, evolution.algorithm.ask().cpu()
+        return experiment.built_policy.carrying(evolution.state()), evolution.algorithm.ask().cpu()
 
 
 def _gpu_engines(task: Task, policy: Policy) -> Iterator[Engine]:

@@ -1,70 +1,24 @@
-"""The code that an experiment names, which a run's files may import only when trusted.
+"""Names for the user's code, by which an experiment's settings can hold it.
 
-What Python hands over may have no name to import it by, such as a lambda. It is then lent to this
-process under a made-up name, which no file can use: whoever opens the file gives it again.
+A lambda, a local function or an instance cannot be imported by name. It gets a name with a mark,
+which means something only in this process. The caller passes such code again on load.
 """
 
 import hashlib
 import re
 import secrets
 import sys
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterator, Mapping
 from functools import partial, reduce
-from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
-from neuroevo_envs.core.errors import InputError, describe
+Given: TypeAlias = Mapping[str, Any]
+"""By dotted key, the settings whose code the caller has passed, with names in its place."""
 
-Trust: TypeAlias = bool | Collection[str]
-"""Whether any code may be imported, or the names that may."""
+MARK = re.compile(r"#[0-9a-f]{8}\b")
 
-_LOAN = re.compile(r"#[0-9a-f]{8}\b")
-_lent: dict[str, Any] = {}
-_reading: ContextVar[tuple[Trust, Collection[str]] | None] = ContextVar("reading", default=None)
-
-
-class _UntrustedError(Exception):
-    """Its argument is the name that was not imported. It passes through validation untouched."""
-
-
-@contextmanager
-def trusting(file: Path, trust: Trust, given: Collection[str] = ()) -> Iterator[None]:
-    """While a run's file is read. `given` are the names of the code that Python has handed over."""
-    token = _reading.set((trust, given))
-    try:
-        yield
-    except _UntrustedError as error:
-        raise InputError(
-            f"{file} names code to import, {str(error).rstrip(':')!r}. "
-            "If you trust the file, add --trust, or trust=True in Python"
-        ) from None
-    finally:
-        _reading.reset(token)
-
-
-def import_named(name: str) -> Any:
-    """The object at `module:attribute`, or the module at `module:`."""
-    trust, given = _reading.get() or (True, _lent)
-    if _LOAN.search(name):
-        if name not in given:
-            raise InputError(_give_again(name))
-        return _lent[name]
-    if not (name in given or (trust if isinstance(trust, bool) else name in trust)):
-        raise _UntrustedError(name)
-    if "" not in sys.path and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # `python -m` looks there, so `neuroevo` should too
-    try:
-        return resolve_name(name)
-    except (Exception, SystemExit) as error:
-        if name.startswith("__main__:"):
-            raise InputError(_give_again(name)) from None
-        raise InputError(
-            f"cannot import {name.rstrip(':')!r} ({describe(error)}). It must be installed, or be "
-            "in the current folder"
-        ) from error
+marked: dict[str, Any] = {}
+"""The code behind each marked name."""
 
 
 def name_of(code: Any) -> str:
@@ -73,50 +27,64 @@ def name_of(code: Any) -> str:
     return f"{named.__module__}:{named.__qualname__}"
 
 
+def name_for(value: Any) -> Any:
+    """`value`, where each piece of code in it has become a name that finds that very object."""
+    if not callable(value):
+        if isinstance(value, Mapping):
+            return {key: name_for(item) for key, item in value.items()}
+        return list(map(name_for, value)) if isinstance(value, list | tuple) else value
+    module, _, path = (name := name_of(value)).partition(":")
+    home = sys.modules.get(module)
+    if reduce(lambda at, part: getattr(at, part, None), path.split("."), home) is value:
+        return name
+    known = (each for each, code in marked.items() if code is value)
+    marked[name := next(known, f"{name}#{secrets.token_hex(4)}")] = value
+    return name
+
+
 def label_of(function: Any) -> str:
-    """`name_of`, with a mark that tells one lambda or partial from another."""
+    """`name_of`, with a mark that tells one lambda or partial from another in any process."""
     telling: object
     if isinstance(function, partial):
         name, telling = label_of(function.func), (function.args, function.keywords)
     elif (name := name_of(function)).endswith("<lambda>"):
-        telling = (
-            function.__code__.co_code,
-            (function.__code__.co_names, function.__code__.co_consts),
-        )
+        code = function.__code__
+        telling = code.co_code, (code.co_names, code.co_consts)
     else:
         return name
     text = re.sub(r" at 0x\w+", "", repr(telling))
-    return f"{without_loans(name)}#{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+    return f"{unmarked(name)}#{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 
-def name_for(code: Any) -> Any:
-    """A name under which `import_named` finds this very object. What is not code stays as it is."""
-    if not callable(code):
-        return code
-    module, _, path = (name := name_of(code)).partition(":")
-    if (
-        reduce(lambda at, part: getattr(at, part, None), path.split("."), sys.modules.get(module))
-        is code
-    ):
-        return name
-    loan = next((loan for loan, lent in _lent.items() if lent is code), None)
-    loan = loan or f"{name}#{secrets.token_hex(4)}"
-    _lent[loan] = code
-    return loan
+def unmarked(text: str) -> str:
+    """`text` without the marks, to be shown or compared with another process's."""
+    return MARK.sub("", text)
 
 
-def is_local(name: str) -> bool:
-    """Whether a name means something only in the program that made it."""
-    return name.startswith("__main__:") or bool(_LOAN.search(name))
+def code_among(changes: Mapping[str, Any]) -> Given:
+    """Of changes by dotted key, those that hold code."""
+    code = {key: name_for(v) for key, v in changes.items() if any(map(callable, _leaves(v)))}
+    return {"env.entry_point" if key == "env.id" else key: value for key, value in code.items()}
 
 
-def without_loans(text: str) -> str:
-    """`text` without the part of each made-up name that differs from process to process."""
-    return _LOAN.sub("", text)
+def local_among(settings: Mapping[str, Any]) -> Given:
+    """Of settings by dotted key, those that name code which only their own program knew."""
+    return {
+        key: value
+        for key, value in settings.items()
+        if any(name.startswith("__main__:") or MARK.search(name) for name in names_in(value))
+    }
 
 
-def _give_again(name: str) -> str:
-    return (
-        f"{without_loans(name)} was given in Python, and cannot be imported by name. Give it again "
-        "to load or resume: an env as env=, and anything else in set="
-    )
+def names_in(value: Any) -> set[str]:
+    """All the text in `value` that might name code. An env id's `module:` is among it."""
+    names = {leaf for leaf in _leaves(name_for(value)) if isinstance(leaf, str)}
+    return names | {f"{name.rpartition(':')[0]}:" for name in names if ":" in name}
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _leaves(item)
+    else:
+        yield value

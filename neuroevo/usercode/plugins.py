@@ -8,7 +8,8 @@ from typing import Any, ClassVar, TypeVar, cast
 
 from pydantic import create_model
 
-from neuroevo.usercode.names import import_named, name_for, without_loans
+from neuroevo.usercode.importing import import_named
+from neuroevo.usercode.names import name_for, unmarked
 from neuroevo_envs.core.errors import InputError, blaming, choose
 from neuroevo_envs.core.settings import Settings
 
@@ -36,7 +37,7 @@ class KindSettings(Settings):
 
     def blamed(self) -> AbstractContextManager[None]:
         """Around a call of the class, whose errors are the user's if the class is."""
-        return blaming(without_loans(self.kind)) if ":" in self.kind else nullcontext()
+        return blaming(unmarked(self.kind)) if ":" in self.kind else nullcontext()
 
 
 Kind = TypeVar("Kind", bound=KindSettings)

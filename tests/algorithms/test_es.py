@@ -85,3 +85,20 @@ def test_a_learned_step_size_shrinks_only_for_the_gene_that_is_at_a_peak():
         es.tell(-es.ask()[:, 0].square())
     assert es.sigma[0] < 0.1
     assert es.sigma[1] == pytest.approx(0.5, rel=0.2)
+
+
+def test_a_large_population_is_made_in_chunks_and_trains_as_if_held_whole(train_on, monkeypatch):
+    changes = {
+        "fitness.shared_seeds": False,
+        "policy.normalise": "running",
+        "env.max_episode_steps": 9,
+    }
+    whole = train_on("Pendulum-v1", changes, name="whole")
+    for module in ("candidates", "mirrored"):
+        monkeypatch.setattr(f"neuroevo.algorithms.{module}.GENES_AT_ONCE", 12)
+    es = ES(4, population=8)
+    chunks = [chunk for _, chunk in es.candidates().chunks()]
+    assert list(map(len, chunks)) == [3, 3, 2]
+    assert torch.cat(chunks).equal(es.ask())
+    parts = train_on("Pendulum-v1", changes, name="parts")
+    assert parts.last.state["algorithm.mean"].equal(whole.last.state["algorithm.mean"])

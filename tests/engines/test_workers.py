@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from neuroevo import InputError
-from neuroevo.engines import Compute, Task, make_engine
+from neuroevo.engines import Compute, Matches, Task, make_engine
 from neuroevo.engines.stepped import workers
 from neuroevo.policies import RNN
 from tests import habits
@@ -22,8 +22,8 @@ def engine_and_work(task):
     policy = RNN(task.observation_space, task.action_space)
     genomes = torch.randn(5, policy.genes, generator=torch.Generator().manual_seed(0))
     engine = make_engine(task, policy, Compute(engine="torch", threads=2))
-    engine.measures = True
-    return engine, lambda: {k: v.tolist() for k, v in engine.play(genomes, [1, 2, 3]).items()}
+    matches = Matches.alone(policy, genomes, torch.tensor([1, 2, 3]), measure=True)
+    return engine, lambda: {k: v.tolist() for k, v in engine.play_matches(matches).items()}
 
 
 def test_a_worker_changes_no_bit_and_its_death_is_reported(monkeypatch):

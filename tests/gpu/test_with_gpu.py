@@ -14,7 +14,7 @@ import neuroevo
 from neuroevo import cli
 from neuroevo.check_gpu import CheckGpu
 from neuroevo.engines import Compute, Task, make_engine
-from neuroevo.engines.engine import SEEN
+from neuroevo.engines.matches import SEEN, Matches
 from neuroevo.policies import MLP
 from neuroevo.protocol import world
 from neuroevo.tools import gpu_check, gpu_trials
@@ -75,8 +75,8 @@ def test_memory_and_sums_last_from_launch_to_launch_and_a_vector_of_actions_is_r
     agent, played = cases.agent("pendulum-rnn"), []
     for device in ("cuda", "cpu"):
         with fused(agent, device) as engine:
-            engine.measures = True
-            sums = engine.play(cases.mutants(agent, 4), [0, 1])[SEEN].cpu()
+            matches = Matches.alone(agent.policy, cases.mutants(agent, 4), torch.arange(2), True)
+            sums = engine.play_matches(matches)[SEEN].cpu()
             played.append((sums, torch.tensor(engine.record(agent.genome, 0))))
     # A GPU fuses other multiplies with adds than a CPU does, and 20 steps carry that on.
     torch.testing.assert_close(*played, rtol=1e-3, atol=1e-3)
@@ -182,7 +182,9 @@ def test_check_gpu_fails_when_the_gpu_plays_other_games(check_gpu, monkeypatch):
     from neuroevo.engines.fused.cuda import CudaEngine
 
     play = CudaEngine._play
-    monkeypatch.setattr(CudaEngine, "_play", lambda self, each, seeds: play(self, each, seeds + 1))
+    monkeypatch.setattr(
+        CudaEngine, "_play", lambda self, m: play(self, m._replace(seeds=m.seeds + 1))
+    )
     code, report, text = check_gpu("--populations", "1")
     assert (code, report["passed"]) == (1, False)
     assert "walker: FAILED" in text
@@ -208,7 +210,9 @@ def test_a_trial_fails_when_the_gpu_plays_other_games_or_cannot_start(monkeypatc
 
     trial, play = gpu_trials.all_trials()["xor"], CudaEngine._play
     monkeypatch.setattr(gpu_trials, "_GAMES", 1)
-    monkeypatch.setattr(CudaEngine, "_play", lambda self, g, seeds: play(self, g.flip(0), seeds))
+    monkeypatch.setattr(
+        CudaEngine, "_play", lambda self, m: play(self, m._replace(players=m.players.flip(0)))
+    )
     verdict = gpu_trials.hold("xor", trial)
     assert (verdict.passed, verdict.parity["torch cuda"]) == (False, 1)
     monkeypatch.setattr(CudaEngine, "_warm_up", lambda _: 1 / 0)
@@ -218,10 +222,10 @@ def test_a_trial_fails_when_the_gpu_plays_other_games_or_cannot_start(monkeypatc
 def test_check_gpu_goes_on_past_a_population_that_does_not_fit(check_gpu, monkeypatch):
     from neuroevo.engines.fused.cuda import CudaEngine
 
-    def play(self, genomes, seeds, play=CudaEngine._play):
-        if len(genomes) == 3:
+    def play(self, matches, play=CudaEngine._play):
+        if len(matches.seeds) == 3:
             raise torch.OutOfMemoryError
-        return play(self, genomes, seeds)
+        return play(self, matches)
 
     monkeypatch.setattr(CudaEngine, "_play", play)
     code, report, _ = check_gpu("--populations", "2", "3")

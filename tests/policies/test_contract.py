@@ -8,7 +8,7 @@ import neuroevo
 from examples.networks import GridNet, Recurrent
 from examples.plugins import Prototypes
 from neuroevo.engines import Compute, make_engine
-from neuroevo.engines.engine import SEEN
+from neuroevo.engines.matches import SEEN, Matches
 from neuroevo.policies import POLICIES
 from neuroevo_envs.core.observations import pack
 from tests import quick
@@ -86,8 +86,8 @@ def test_the_fused_engine_plays_the_torch_engines_games(run):
         return
     for name in ("fused", "torch"):
         with make_engine(agent.task, agent.policy, Compute(engine=name, threads=2)) as engine:
-            engine.measures = True
-            played[name] = engine.play(population(run), range(5))
+            matches = Matches.alone(agent.policy, population(run), torch.arange(5), measure=True)
+            played[name] = engine.play_matches(matches)
             played[name]["actions"] = torch.tensor(engine.record(agent.genome, 3)).double()
     # In so few steps no two scores come close enough for rounding to swap them.
     torch.testing.assert_close(played["fused"], played["torch"], **ROUNDING)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import neuroevo
 from neuroevo.logs import layout
-from neuroevo.protocol import checkpoint
+from neuroevo.protocol import migrations
 from tests import quick
 
 BUNDLED = ("snake-classic", "snake", "walker", "arena", "arena-tuned", "organisms", "meadow")
@@ -38,7 +38,7 @@ KINDS = {name: {"experiment": name, "set": quick.changes(name)} for name in BUND
 }
 
 for name, options in KINDS.items():
-    out = Path(__file__).with_name(f"format-{checkpoint.FORMAT}") / name
+    out = Path(__file__).with_name(f"format-{migrations.FORMAT}") / name
     if not out.exists():
         run = neuroevo.evolve(**options, generations=2, out=out, threads=1, progress=False)
         stored = {"verdict": run.best.verdict(), "env_steps": run.env_steps}

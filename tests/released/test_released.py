@@ -10,7 +10,7 @@ import torch
 import neuroevo
 from neuroevo.engines import Compute
 from neuroevo.logs import layout
-from neuroevo.protocol import checkpoint, world
+from neuroevo.protocol import checkpoint, migrations, world
 from tests import quick
 from tests.runs.outcomes import rows
 
@@ -31,7 +31,7 @@ def figures(verdict):
 
 
 def test_the_present_format_has_a_run_of_each_kind_of_evolution():
-    present = HERE.glob(f"format-{checkpoint.FORMAT}/*/{layout.CONFIG}")
+    present = HERE.glob(f"format-{migrations.FORMAT}/*/{layout.CONFIG}")
     assert {
         neuroevo.load_experiment(path, trust=True).evolution for path in present
     } == world.EVOLUTIONS.keys()
@@ -59,3 +59,31 @@ def test_it_resumes(run, tmp_path):
     assert resumed.generations == 4
     assert resumed.env_steps > json.loads(run.with_suffix(".json").read_text())["env_steps"]
     assert rows(copy)[: len(rows(run))] == rows(run)
+
+
+def test_its_config_means_what_its_checkpoint_does_wherever_it_is_copied(run, tmp_path):
+    stored = checkpoint.Checkpoint.read(run / layout.LAST, trust=True).experiment
+    copy = shutil.copy(run / layout.CONFIG, tmp_path / "mine.toml")
+    same = {"milestones": False}  # some runs of format 2 were stored before it had that key
+    assert neuroevo.load_experiment(copy).table() | same == stored.table() | same
+
+
+def test_a_persons_file_takes_todays_defaults_and_one_from_the_future_is_refused(tmp_path):
+    path, env = tmp_path / "mine.toml", '[env]\nid = "CartPole-v1"\n'
+    path.write_text(f"conventions = 1\n{env}")
+    assert neuroevo.load_experiment(path).twin
+    path.write_text(f"format = 1\n{env}")
+    assert not neuroevo.load_experiment(path).twin
+    path.write_text(f"format = {migrations.FORMAT + 1}\n{env}")
+    with pytest.raises(neuroevo.InputError, match="newer neuroevo"):
+        neuroevo.load_experiment(path)
+
+
+@pytest.mark.parametrize("format", range(1, migrations.FORMAT + 1))
+def test_a_launcher_that_repeats_its_command_continues_a_run_of_any_format(format, tmp_path):
+    copy = shutil.copytree(HERE / f"format-{format}/walker", tmp_path / "run")
+    stored = checkpoint.Checkpoint.read(copy / layout.LAST).experiment.table()
+    asked = {
+        key: v for key, v in stored.items() if key not in ("milestones", "twin", "action_masks")
+    }
+    assert neuroevo.evolve(asked, generations=3, out=copy, resume_if_exists=True).generations == 3

@@ -6,6 +6,7 @@ import pytest
 
 import neuroevo
 from neuroevo.logs import layout
+from neuroevo.protocol.migrations import FORMAT
 from neuroevo.runs import bundled
 from neuroevo.runs.loading import load_checkpoint
 from tests import quick
@@ -26,12 +27,12 @@ def test_a_run_is_the_same_resumed_on_other_threads_or_from_its_config(name, tmp
 @pytest.mark.parametrize("name", bundled.checkpoints())
 def test_a_shipped_checkpoint_comes_from_a_bundled_experiment_as_it_stands(name):
     saved = load_checkpoint(name).experiment
-    older = saved.as_of(1, saved.table()) if not saved.milestones else {}
-    older = {**older, "pictures": saved.pictures}  # drawing them changes nothing that evolves
+    drawing = {"pictures": saved.pictures}  # drawing them changes nothing that evolves
     bundles = map(neuroevo.load_experiment, bundled.experiments())
+    assert f'\\"format\\": {FORMAT},'.encode() in bundled.checkpoints()[name].read_bytes()
     (alike,) = (each for each in bundles if each.description == saved.description)
     copied = {"start": layout.START} if alike.start else {}  # a run names its own copy
-    assert alike.with_changes(older | copied).table() == saved.table()
+    assert alike.with_changes(drawing | copied).table() == saved.table()
 
 
 @pytest.mark.parametrize("name", quick.cases(bundled.checkpoints()))

@@ -67,7 +67,7 @@ def test_an_archive_is_listed_logged_and_drawn_alike(train, command):
     assert float(last["coverage"]) == len(listed["fitness"]) / 112
     assert run.findings.figures == {"members": len(listed["fitness"])}
 
-    axes = overview.only("members", [run.path], trust=False).axes[0]
+    axes = overview.only("members", {run.path: run.last}).axes[0]
     shown = axes.collections[0].get_array()
     assert shown.T.compressed().tolist() == listed["fitness"]
     for text in axes.texts:
@@ -80,7 +80,7 @@ def test_an_archive_is_listed_logged_and_drawn_alike(train, command):
 
 def test_a_front_is_drawn_with_its_objectives_names(train):
     run = train("snake-front")
-    axes = overview.only("members", [run.path], trust=False).axes[0]
+    axes = overview.only("members", {run.path: run.last}).axes[0]
     assert (axes.get_xlabel(), axes.get_ylabel()) == ("-steps", "score")
     expected = np.column_stack([run.members["-steps"], run.members["score"]])
     assert np.array_equal(axes.collections[0].get_offsets(), expected)
@@ -124,7 +124,7 @@ def test_a_functions_objectives_go_by_number(train):
 
     run = train("snake-front", {"algorithm.reference": None}, fitness=three)
     assert list(run.members) == ["objective 0", "objective 1", "objective 2", "plays"]
-    assert len(overview.only("members", [run.path], trust=False).axes) == 2  # with a colour bar
+    assert len(overview.only("members", {run.path: run.last}).axes) == 2  # with a colour bar
 
 
 @pytest.mark.parametrize("kind", ["ga", "cma", "map_elites", "nsga2"])

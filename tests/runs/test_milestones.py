@@ -4,10 +4,16 @@ from pathlib import Path
 import torch
 
 import neuroevo
+from neuroevo.algorithms.candidates import Candidates
 from neuroevo.logs import layout
-from neuroevo.protocol.milestones import next_milestone, sample_of
+from neuroevo.protocol import milestones
+from neuroevo.protocol.milestones import next_milestone
 from neuroevo.runs.loading import load_checkpoint
 from tests.runs.outcomes import rows
+
+
+def sample_of(genomes):
+    return milestones.sample_of(Candidates.of(genomes), torch.arange(len(genomes)))
 
 
 def test_milestones_thin_out():

@@ -9,7 +9,7 @@ import torch
 
 import neuroevo
 from neuroevo import InputError
-from neuroevo.engines import Compute, Task, make_engine
+from neuroevo.engines import Compute, Matches, Task, make_engine
 from neuroevo.policies import MLP
 from neuroevo.policies.inputs import Inputs
 from neuroevo_envs.core.observations import pack
@@ -120,7 +120,8 @@ def test_no_autoreset_step_is_counted():
     task = Task("CartPole-v1")
     policy = MLP(task.observation_space, task.action_space, hidden=[])
     with make_engine(task, policy, Compute(engine="torch")) as engine:
-        played = engine.play(torch.zeros(1, policy.genes), range(50), exact=False)  # always left
+        always_left = Matches.alone(policy, torch.zeros(1, policy.genes), torch.arange(50))
+        played = engine.play_matches(always_left, exact=False)
     envs = gym.make_vec("CartPole-v1", 50)
     envs.reset(seed=0)
     ends = np.array([envs.step(np.zeros(50, int))[2] for _ in range(15)])

@@ -21,13 +21,13 @@ from tests.runs.outcomes import contents, rows
 @pytest.fixture
 def calls(monkeypatch):
     """The seeds and results of each call of an engine."""
-    seen, play = [], Engine.play
+    seen, play = [], Engine.play_matches
 
-    def recording(self, genomes, seeds, **options):
-        seen.append((seeds, play(self, genomes, seeds, **options)))
+    def recording(self, matches, **options):
+        seen.append((matches.seeds, play(self, matches, **options)))
         return seen[-1][1]
 
-    monkeypatch.setattr(Engine, "play", recording)
+    monkeypatch.setattr(Engine, "play_matches", recording)
     return seen
 
 

@@ -1,5 +1,6 @@
 """An object in a process of its own, where it may crash without harm.
 
+This is the one way in which the toolkit starts Python processes.
 `python -m neuroevo_envs.processes.remote` serves one to the process that started it. It is a plain
 subprocess, since `multiprocessing` would run the user's script anew, and it lives here so that it
 can start without importing torch.
@@ -21,6 +22,7 @@ from typing import IO, Any
 import cloudpickle
 
 from neuroevo_envs.core.errors import InputError, blame, describe
+from neuroevo_envs.processes import waiting
 
 _SECONDS_TO_CLOSE = 0.3
 
@@ -41,10 +43,10 @@ class Remote:
         is_quiet: bool = False,
     ) -> None:
         try:
-            self._greeting: bytes | None = pickle.dumps(sys.path) + cloudpickle.dumps(make)
+            self._greeting = pickle.dumps(sys.path) + cloudpickle.dumps(make)
         except Exception as error:
             raise NotSendableError(f"it cannot be pickled ({describe(error)})") from error
-        self._what = what
+        self._what, self._is_ready = what, False
         self.process = subprocess.Popen(
             [sys.executable, "-m", __name__],
             stdin=subprocess.PIPE,
@@ -54,14 +56,26 @@ class Remote:
         )
         self.close = weakref.finalize(self, _end, self.process)
 
+    def start(self) -> None:
+        """Have the process make its object, without waiting for that."""
+        greeting, self._greeting = self._greeting, b""
+        self._write(greeting)
+
     def wait_until_ready(self) -> None:
-        if self._greeting:
-            greeting, self._greeting = self._greeting, None
+        self.start()
+        if not self._is_ready:
+            self._is_ready = True
             try:
-                self._write(greeting)
                 self.answer()
             except InputError as error:
                 raise NotSendableError(str(error).splitlines()[0]) from None
+
+    def hang_up(self) -> None:
+        """Close its stdin, and wait until it has finished what it was asked."""
+        assert self.process.stdin
+        with suppress(OSError):
+            self.process.stdin.close()
+        waiting.end_of(self.process)
 
     def call(self, method: str, *arguments: Any, patience: float | None = None) -> Any:
         """What the method returns. After `patience` seconds, the process is ended."""
@@ -76,10 +90,11 @@ class Remote:
 
     def ask(self, method: str, *arguments: Any) -> None:
         """Begin a call, which `answer` ends."""
-        self.wait_until_ready()
+        self.start()
         self._write(cloudpickle.dumps((method, arguments)))
 
     def answer(self) -> Any:
+        self.wait_until_ready()
         assert self.process.stdout
         try:
             fault, answer = pickle.load(self.process.stdout)  # from our own child

@@ -1,11 +1,8 @@
 """Waits that Ctrl-C can end. On Windows it gets through only between one wait and the next."""
 
-import multiprocessing
 import subprocess
-from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import suppress
-from multiprocessing.pool import IMapIterator
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -18,13 +15,6 @@ def result_of(future: Future[Result]) -> Result:
         with suppress(TimeoutError):
             future.exception(_SECONDS)
     return future.result()
-
-
-def results_of(mapped: "IMapIterator[Result]") -> Iterator[Result]:
-    with suppress(StopIteration):
-        while True:
-            with suppress(multiprocessing.TimeoutError):
-                yield mapped.next(_SECONDS)
 
 
 def end_of(process: subprocess.Popen[Any]) -> None:

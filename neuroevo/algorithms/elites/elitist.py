@@ -8,7 +8,7 @@ sorting through them takes a hundred small steps, and torch spends several times
 """
 
 from abc import abstractmethod
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -71,16 +71,8 @@ class Entries(NamedTuple):
 class Elitist(Algorithm[SettingsT]):
     """A generation is new genomes, and after them the replays."""
 
-    def __init__(
-        self,
-        genes: int,
-        *,
-        choices: int | None = None,
-        seed: int = 0,
-        device: torch.device | str = "cpu",
-        **settings: Any,
-    ) -> None:
-        super().__init__(genes, choices=choices, seed=seed, device=device, **settings)
+    def _begin(self) -> None:
+        genes, choices, seed = self.genes, self.choices, self.seed
         real = Real(genes, self.settings.weight_range, self.settings.initial_sigma)
         self._encoding: Encoding = Choice(genes, choices) if choices else real
         self.is_noisy = False

@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from neuroevo.engines.errors import ObstacleError
 from neuroevo.engines.task import Task
-from neuroevo.policies import CompiledPolicy, Policy
+from neuroevo.policies import Actions, CompiledPolicy, Policy
 from neuroevo.policies.policy import Floats
-from neuroevo.policies.spaces import forbid
 from neuroevo_envs.compiled import compiled
 from neuroevo_envs.core.observations import MASK, packed_shape, span_of
 from neuroevo_envs.game import Game, State
@@ -25,18 +22,12 @@ class Player(NamedTuple):
     """`@compiled`: writes the sight."""
     choose: Callable[[Floats, Floats, Floats], int]
     """`@compiled`: (weights, sight, scratch) to a choice, as from `CompiledPolicy.decide`."""
-    pick: Callable[[Floats, int, Floats], int]
-    """`@compiled`: (array, where the scores start in it, mask) to a choice."""
-    keep: Callable[[int, Floats, Any, int, int], None]
-    """`@compiled`: (choice, the array that it is from, target, start, stride) writes the action."""
     observation_size: int
     sight_size: int
     mask_at: int | None
     """Where in a sight the mask starts, if there is one."""
-    score_size: int
+    actions: Actions
     memory_size: int
-    action_size: int
-    action_dtype: type
 
 
 def player_for(task: Task, policy: Policy) -> Player:
@@ -52,16 +43,18 @@ def player_for(task: Task, policy: Policy) -> Player:
         raise ObstacleError(
             f"the fused engine has no compiled form of the policy {type(policy).__name__}"
         )
-    size, decode = math.prod(packed_shape(task.observation_space)), actions.compile()
+    size = math.prod(packed_shape(task.observation_space))
     observe, write_mask = game.rules().observe, game.action_mask()
-    is_masked = task.manner.masks and bool(write_mask or (task.game and task.mask_source))
+    is_masked = task.uses_masks and bool(write_mask or (task.game and task.mask_source))
     mask_at = size if write_mask or not is_masked else span_of(task.observation_space, MASK).start
-    mask_end, rate, scores_at = mask_at + actions.size, form.rate, form.scores_at
-    if is_masked and rate is None:
+    mask_end, choose_action = (
+        mask_at + actions.size * is_masked,
+        form.choosing(actions, is_masked=is_masked),
+    )
+    if choose_action is None:
         raise ObstacleError(
             "the policy's compiled form gives no scores, which an action mask needs"
         )
-    action_size = math.prod(actions.shape) if actions.is_vector else 1
     appends_mask = bool(is_masked and write_mask)
 
     @compiled
@@ -70,37 +63,17 @@ def player_for(task: Task, policy: Policy) -> Player:
         write_mask(state, sight[size:])  # type: ignore[misc]
 
     @compiled
-    def pick(scores: Floats, start: int, mask: Floats) -> int:
-        if is_masked:
-            forbid(scores, start, mask)
-        return decode(scores, start)
-
-    @compiled
-    def choose_legal(weights: Floats, sight: Floats, scratch: Floats) -> int:
-        rate(weights, sight, scratch)  # type: ignore[misc]
-        return pick(scratch, scores_at, sight[mask_at:mask_end])
-
-    @compiled
-    def keep_index(choice: int, scratch: Floats, kept: Any, start: int, stride: int) -> None:
-        kept[start] = choice
-
-    @compiled
-    def keep_vector(choice: int, scratch: Floats, kept: Any, start: int, stride: int) -> None:
-        for item in range(action_size):
-            kept[start + item * stride] = scratch[choice + item]
+    def choose(weights: Floats, sight: Floats, scratch: Floats) -> int:
+        return choose_action(weights, sight, sight[mask_at:mask_end], scratch)
 
     return Player(
         game,
         form,
         look=look_with_mask if appends_mask else observe,
-        choose=choose_legal if is_masked else form.decide,
-        pick=pick,
-        keep=keep_vector if actions.is_vector else keep_index,
+        choose=choose,
         observation_size=size,
         sight_size=mask_end if appends_mask else size,
         mask_at=mask_at if is_masked else None,
-        score_size=actions.size,
+        actions=actions,
         memory_size=policy.memory_size,
-        action_size=action_size,
-        action_dtype=np.float32 if actions.is_vector else np.int64,
     )

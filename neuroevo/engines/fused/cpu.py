@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from neuroevo.engines.compute import Compute
-from neuroevo.engines.engine import SEEN, Engine, Episodes
+from neuroevo.engines.engine import Engine
 from neuroevo.engines.fused.choosing import player_for
 from neuroevo.engines.fused.cpu_kernel import Job, fuse
 from neuroevo.engines.fused.cpu_layout import SlotLayout, alone_in_cache
+from neuroevo.engines.matches import SEEN, Episodes, Matches
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
 from neuroevo_envs.core.errors import blaming
@@ -39,44 +39,47 @@ class FusedEngine(Engine):
         self._pool = ThreadPoolExecutor(compute.threads, "fused")
         # Compile now, on the thread that Ctrl-C reaches, and outside anyone's timing.
         layout.clear(self._memories[0], policy.shared_weights())
-        nothing = self._job(torch.empty(0, policy.genes).float(), torch.empty(0, 1).long(), 0)
-        self._kernel(tuple(nothing), self._memories[0])
+        nobody = Matches.alone(policy, torch.empty(0, policy.genes).float(), torch.tensor([0]))
+        self._kernel(tuple(self._job(nobody, 0)), self._memories[0])
 
     def close(self) -> None:
         self._pool.shutdown()
 
-    def _play(self, genomes: Tensor, seeds: Tensor) -> Episodes:
-        job = self._run(self._job(genomes, seeds, 0))
+    def _play(self, matches: Matches) -> Episodes:
+        job, seeds = self._run(matches, 0), matches.seeds
         info = self._layout.results(job.info).reshape(seeds.shape)
-        episodes = self._episodes(job.rewards.reshape(seeds.shape), info)
-        if self.measures:
+        episodes = {"reward": torch.from_numpy(job.rewards).view(seeds.shape)}
+        for name in info.dtype.names or ():
+            episodes[name] = torch.from_numpy(info[name].astype(np.float64))
+        if matches.measure:
             shape = (*seeds.shape, 2, self._player.observation_size)
             episodes[SEEN] = torch.from_numpy(job.sums).view(shape)
         return episodes
 
-    def _record(self, genomes: Tensor, seeds: Tensor) -> NDArray[Any]:
-        steps = int(self._play(genomes, seeds)["steps"])
-        return self.policy.actions.from_rules(self._run(self._job(genomes, seeds, steps)).trace)
+    def _record(self, matches: Matches) -> NDArray[Any]:
+        steps = int(self._play(matches)["steps"])
+        return self.policy.actions.from_rules(self._run(matches, steps).trace)
 
-    def _job(self, genomes: Tensor, seeds: Tensor, traced_steps: int) -> Job:
-        count, threads, player = seeds.numel(), self.compute.threads, self._player
-        genomes = player.compiled.expressed(genomes)
+    def _job(self, matches: Matches, traced_steps: int) -> Job:
+        count, threads, player = matches.seeds.numel(), self.compute.threads, self._player
+        genomes = player.compiled.expressed(matches.genomes)
         return Job(
             genomes=genomes.numpy(),
             gene_places=self._gene_places[: genomes.shape[1]],
-            seeds=seeds.numpy().astype(np.uint64, order="C").ravel(),
+            players=matches.players.contiguous().numpy(),
+            seeds=matches.seeds.numpy().astype(np.uint64, order="C").ravel(),
             rewards=np.empty(count),
             info=np.empty((count, self._layout.info_words), np.int64),
-            sums=np.empty((count * self.measures, 2 * player.observation_size)),
-            trace=np.empty((traced_steps, player.action_size), player.action_dtype),
+            sums=np.empty((count * matches.measure, 2 * player.observation_size)),
+            trace=np.empty((traced_steps, player.actions.width), player.actions.dtype),
             claimed=self._claimed,
             claim_size=max(count // (threads * _CLAIMS_PER_THREAD), 1),
             slots=min(-(-count // threads), self._layout.slots),
             cancelled=self._cancelled,
         )
 
-    def _run(self, job: Job) -> Job:
-        futures, shared = [], self.policy.shared_weights()
+    def _run(self, matches: Matches, traced_steps: int) -> Job:
+        job, futures, shared = self._job(matches, traced_steps), [], matches.policy.shared_weights()
         job.claimed[0] = job.cancelled[0] = 0
         try:
             for memory in self._memories[: len(job.seeds)]:

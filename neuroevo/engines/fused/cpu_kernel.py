@@ -20,11 +20,13 @@ from neuroevo_envs.game import State, Status
 
 
 class Job(NamedTuple):
-    """What the threads of one call share. Episodes are numbered genome by genome."""
+    """What the threads of one call share. Episodes are numbered match by match."""
 
     genomes: NDArray[np.float32]
     gene_places: NDArray[np.uint32]
     """Where each gene goes, from the start of a slot's weights."""
+    players: NDArray[np.int64]
+    """[matches, seats]"""
     seeds: NDArray[np.uint64]
     rewards: NDArray[np.float64]
     info: NDArray[np.int64]
@@ -45,7 +47,7 @@ def fuse(
     player: Player, layout: SlotLayout
 ) -> Callable[[tuple[Any, ...], NDArray[np.int64]], None]:
     """The kernel, which takes the fields of a `Job` and the memory of an `EpisodeSlots`."""
-    reset, slots, action_size = player.game.rules().reset, layout.slots, player.action_size
+    reset, slots, action_size = player.game.rules().reset, layout.slots, player.actions.width
     record, state_room, word_stride = layout.state, layout.state_room, layout.word_stride
     info_at, info_words, sums_size = (
         layout.info_at,
@@ -53,7 +55,7 @@ def fuse(
         2 * player.observation_size,
     )
     weights_room, scratch_room = layout.weights_room, layout.scratch_room
-    memory_size, stride = player.memory_size, layout.stride
+    memory_size, stride, embody = player.memory_size, layout.stride, player.compiled.embody
     take_turn, memory_record = _turn(player, layout), layout.record
 
     # numba takes far longer to check the type of a named tuple or a record than of plain arrays.
@@ -81,7 +83,7 @@ def fuse(
                     if upcoming >= len(job.seeds):
                         break
 
-                    genome = upcoming // (len(job.seeds) // len(job.genomes))
+                    genome = job.players[upcoming // (len(job.seeds) // len(job.players)), 0]
                     if genome != memory.genomes[slot]:
                         first = np.uint64(slot * weights_room)
                         for gene in range(len(job.gene_places)):
@@ -94,6 +96,7 @@ def fuse(
                         memory.sums[item * slots + slot] = 0
                     memory.episodes[slot], memory.genomes[slot] = upcoming, genome
                     memory.rewards[slot], state.random = 0, job.seeds[upcoming]
+                    embody(job.genomes[genome], state)
                     reset(state)
                     upcoming += 1
                 is_anyone_playing |= state.status == Status.RUNNING
@@ -165,8 +168,13 @@ def _looking(player: Player, layout: SlotLayout) -> Phase:
 
 def _picking(player: Player, layout: SlotLayout) -> Phase:
     """From the scores that the policy has given all the slots at once."""
-    scores_at, slots, pick, keep = layout.form.scores_at, layout.slots, player.pick, player.keep
-    score_size, mask_at = player.score_size, player.mask_at
+    scores_at, slots, pick, keep = (
+        layout.form.scores_at,
+        layout.slots,
+        player.actions.compile(is_masked=player.mask_at is not None),
+        player.actions.compile_keeping(),
+    )
+    score_size, mask_at = player.actions.size, player.mask_at
     mask_size = 0 if mask_at is None else score_size
     new_scores, new_mask, first = local_floats(score_size), local_floats(mask_size), mask_at or 0
 
@@ -184,7 +192,12 @@ def _picking(player: Player, layout: SlotLayout) -> Phase:
 
 
 def _choosing(player: Player, layout: SlotLayout) -> Phase:
-    choose, keep, slots, sight_size = player.choose, player.keep, layout.slots, player.sight_size
+    choose, keep, slots, sight_size = (
+        player.choose,
+        player.actions.compile_keeping(),
+        layout.slots,
+        player.sight_size,
+    )
     record, state_room = layout.state, layout.state_room
     weights_room, sight_room, scratch_room = (
         layout.weights_room,
@@ -212,8 +225,8 @@ def _choosing(player: Player, layout: SlotLayout) -> Phase:
 def _moving(player: Player, layout: SlotLayout) -> Phase:
     step, size, new_action = (
         player.game.rules().step,
-        player.action_size,
-        local_floats(player.action_size),
+        player.actions.width,
+        local_floats(player.actions.width),
     )
     record, state_room, slots = layout.state, layout.state_room, layout.slots
 
@@ -228,7 +241,7 @@ def _moving(player: Player, layout: SlotLayout) -> Phase:
     def step_by_index(state: State, memory: EpisodeSlots, slot: int) -> float:
         return step(state, memory.actions[slot])
 
-    take_step = step_by_vector if player.action_dtype is np.float32 else step_by_index
+    take_step = step_by_vector if player.actions.dtype is np.float32 else step_by_index
 
     @compiled
     def move(memory: EpisodeSlots, slot: int) -> int:

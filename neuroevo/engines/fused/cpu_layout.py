@@ -73,7 +73,7 @@ class SlotLayout:
             "weights": (np.float32, max(self.form.weights_size, self.weights_room)),
             "sights": (np.float32, max(player.sight_size, self.sight_room)),
             "scratch": (np.float32, max(self.form.scratch_size, self.scratch_room)),
-            "actions": (player.action_dtype, player.action_size),
+            "actions": (player.actions.dtype, player.actions.width),
             "rewards": (np.float64, 1),
             "sums": (np.float64, 2 * player.observation_size),  # of values, then of their squares
             "episodes": (np.int64, 1),  # which one the slot holds, or -1

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from neuroevo.engines.compute import Compute
-from neuroevo.engines.engine import SEEN, Engine, Episodes
+from neuroevo.engines.engine import Engine
 from neuroevo.engines.errors import GpuMemoryError, GpuObstacleError, explaining_gpu_memory
 from neuroevo.engines.fused.choosing import player_for
 from neuroevo.engines.fused.cpu import FusedEngine
 from neuroevo.engines.fused.cuda_kernel import BUSY, IDLE, Buffers, Grid, Kernel
 from neuroevo.engines.fused.cuda_layout import Layout
+from neuroevo.engines.matches import SEEN, Episodes, Matches, gathered
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
 from neuroevo_envs.core.errors import UsersCodeError
@@ -61,38 +62,42 @@ class CudaEngine(Engine):
         self._slots = torch.tensor(self._player.compiled.slots, dtype=torch.int64, device=device)
         self._idle_lane = torch.tensor(self._layout.idle_lane(), device=device)
         genomes = torch.zeros(1, len(self._slots), device=device)
-        self._kernel.bind(grid, self._buffers(genomes, torch.zeros(1, 1).long(), grid, 0))(0)
+        idle = Matches.alone(self.policy, genomes, torch.tensor([0]))
+        self._kernel.bind(grid, self._buffers(genomes, idle, grid, 0))(0)
 
-    def _play(self, genomes: Tensor, seeds: Tensor) -> Episodes:
+    def _play(self, matches: Matches) -> Episodes:
         """What does not fit at once is played in halves, which changes no result."""
         try:
-            return self._play_at_once(genomes, seeds)
+            return self._play_at_once(matches)
         except GpuMemoryError:
-            if len(genomes) <= 1:
+            if (count := len(matches.seeds)) <= 1:
                 raise
-        first, second = map(self._play, genomes.chunk(2), seeds.chunk(2))
-        return {name: torch.cat([first[name], second[name]]) for name in first}
+        halves = slice(count // 2), slice(count // 2, None)
+        return gathered(matches.seeds.shape, ((h, self._play(matches.part(h))) for h in halves))
 
     @explaining_gpu_memory()
-    def _play_at_once(self, genomes: Tensor, seeds: Tensor) -> Episodes:
-        names = "reward", *self._player.game.results
+    def _play_at_once(self, matches: Matches) -> Episodes:
+        names, seeds = ("reward", *self._player.game.results), matches.seeds
         shapes: dict[str, tuple[int, ...]] = dict.fromkeys(names, tuple(seeds.shape))
-        if self.measures:
+        if matches.measure:
             shapes[SEEN] = (*seeds.shape, 2, self._player.observation_size)
         if not seeds.numel():
-            return {name: genomes.new_empty(shape).double() for name, shape in shapes.items()}
-        played = self._run(genomes, seeds, 0)
+            return {name: matches.genomes.new_empty(s).double() for name, s in shapes.items()}
+        played = self._run(matches, 0)
         results = {"reward": played.rewards, SEEN: played.sums} | self._layout.results(played.info)
         return {name: results[name].reshape(shape) for name, shape in shapes.items()}
 
-    def _record(self, genomes: Tensor, seeds: Tensor) -> NDArray[Any]:
-        steps = int(self._play(genomes, seeds)["steps"])
-        trace = self._run(genomes, seeds, steps).trace.view(steps + 1, -1)[:steps]
+    def _record(self, matches: Matches) -> NDArray[Any]:
+        steps = int(self._play(matches)["steps"])
+        trace = self._run(matches, steps).trace.view(steps + 1, -1)[:steps]
         return self.policy.actions.from_rules(trace.cpu().numpy())
 
-    def _run(self, genomes: Tensor, seeds: Tensor, traced_steps: int) -> Buffers:
+    def _run(self, matches: Matches, traced_steps: int) -> Buffers:
+        genomes, seeds = matches.in_seat(0), matches.seeds
         grid = self._grid(seeds.numel())
-        buffers = self._buffers(self._player.compiled.expressed(genomes), seeds, grid, traced_steps)
+        buffers = self._buffers(
+            self._player.compiled.expressed(genomes), matches, grid, traced_steps
+        )
         launch, rounds = self._kernel.bind(grid, buffers), self._opening_rounds.get(grid, 1)
         for number in itertools.count():
             started = time.perf_counter()
@@ -101,15 +106,15 @@ class CudaEngine(Engine):
                 break
             if ending != BUSY:
                 genome, game = divmod(ending, seeds.shape[1])
-                self._raise_again(genomes[genome], int(seeds[genome, game]))
+                self._raise_again(matches.policy, genomes[genome], int(seeds[genome, game]))
             rounds = next_rounds(rounds, time.perf_counter() - started)
             if number == 0:  # later ones have idle lanes, so their pace would mislead the next call
                 self._opening_rounds[grid] = rounds
         return buffers
 
-    def _raise_again(self, genome: Tensor, seed: int) -> NoReturn:
+    def _raise_again(self, policy: Policy, genome: Tensor, seed: int) -> NoReturn:
         """The GPU keeps no exception, so the CPU plays that episode to find it."""
-        with FusedEngine(self.task, self.policy, Compute(threads=1)) as cpu:
+        with FusedEngine(self.task, policy, Compute(threads=1)) as cpu:
             cpu.play(genome[None].cpu(), [seed])
         raise UsersCodeError(
             f"the rules of {self.task.id} raised an exception on the GPU in the game of seed "
@@ -121,11 +126,12 @@ class CudaEngine(Engine):
         blocks = max(min(-(-episodes // _WARP), self._max_blocks), _MIN_BLOCKS)
         return Grid(blocks, min(-(-episodes // blocks), _WARP))
 
-    def _buffers(self, genomes: Tensor, seeds: Tensor, grid: Grid, traced_steps: int) -> Buffers:
-        words, are_shared = self._idle_lane, seeds.stride(0) == 0
-        blank = self._layout.blank(self.policy.shared_weights()).to(words.device)
-        player, kind = self._player, getattr(torch, self._player.action_dtype.__name__)
-        sums = (seeds.numel(), 2 * player.observation_size) if self.measures else (1, 1)
+    def _buffers(self, genomes: Tensor, matches: Matches, grid: Grid, traced_steps: int) -> Buffers:
+        words, seeds = self._idle_lane, matches.seeds
+        are_shared = seeds.stride(0) == 0
+        blank = self._layout.blank(matches.policy.shared_weights()).to(words.device)
+        player, kind = self._player, getattr(torch, self._player.actions.dtype.__name__)
+        sums = (seeds.numel(), 2 * player.observation_size) if matches.measure else (1, 1)
         slots = self._slots[: genomes.shape[1]]
         return Buffers(
             rows=self._layout.rows(genomes, slots, blank),
@@ -138,7 +144,7 @@ class CudaEngine(Engine):
             rewards=words.new_empty(seeds.numel(), dtype=torch.float64),
             info=words.new_empty(self._layout.info_words, seeds.numel()),
             sums=words.new_zeros(sums, dtype=torch.float64),
-            trace=words.new_empty((traced_steps + 1) * player.action_size, dtype=kind),
+            trace=words.new_empty((traced_steps + 1) * player.actions.width, dtype=kind),
         )
 
 

@@ -59,8 +59,14 @@ class Buffers(NamedTuple):
 class Kernel:
     def __init__(self, player: Player, layout: Layout) -> None:
         # `kernel` compiles nothing yet. It names the function after all that it can reach.
-        parts = player.game.rules().reset, player.look, player.choose, player.keep, _playing(player)
-        fused: Any = kernel(_fuse(*parts, layout))
+        parts = (
+            player.game.rules().reset,
+            player.look,
+            player.choose,
+            player.actions.compile_keeping(),
+            _playing(player),
+        )
+        fused: Any = kernel(_fuse(*parts, player.compiled.embody, layout))
         self.dispatcher = _for_cuda(fused.py_func)
 
     def bind(self, grid: Grid, buffers: Buffers) -> Callable[[int], None]:
@@ -78,7 +84,7 @@ def _for_cuda(function: Callable[..., None]) -> Any:
 
 
 def _playing(player: Player) -> Callable[[State, int, Any], float]:
-    step, size = player.game.rules().step, player.action_size
+    step, size = player.game.rules().step, player.actions.width
 
     @compiled
     def play_index(state: State, choice: int, scratch: Any) -> float:
@@ -88,11 +94,11 @@ def _playing(player: Player) -> Callable[[State, int, Any], float]:
     def play_vector(state: State, choice: int, scratch: Any) -> float:
         return step(state, scratch[choice : choice + size])
 
-    return play_vector if player.action_dtype is np.float32 else play_index
+    return play_vector if player.actions.dtype is np.float32 else play_index
 
 
 def _fuse(
-    reset: Any, look: Any, choose: Any, keep: Any, play: Any, layout: Layout
+    reset: Any, look: Any, choose: Any, keep: Any, play: Any, embody: Any, layout: Layout
 ) -> Callable[..., None]:
     record, lane_words = layout.lane, layout.lane_words
     info_at, info_words = layout.info_at, layout.info_words
@@ -133,6 +139,7 @@ def _fuse(
                 for item in range(memory_size):
                     scratch[item] = 0
                 state.random = np.uint64(seeds[lane.episode % len(seeds)])
+                embody(rows[lane.genome], state)
                 reset(state)
             weights = copy if copies_weights else rows[lane.genome]
 

@@ -30,7 +30,7 @@ class Layout:
     def __init__(self, player: Player) -> None:
         self._fresh, policy = player.game.new_states(1), player.compiled
         self.memory_size, self.observation_size = player.memory_size, player.observation_size
-        self.sight_size, self.action_size = player.sight_size, player.action_size
+        self.sight_size, self.action_size = player.sight_size, player.actions.width
         counters = [(name, np.int64) for name in ("episode", "genome", "steps")]
         memory = (
             "memory",

@@ -18,8 +18,9 @@ from neuroevo.engines.compute import Compute, torch_threads
 from neuroevo.engines.stepped.drivers import Driver, Indices
 from neuroevo.engines.task import Task
 from neuroevo.policies import CompiledPolicy, Policy
-from neuroevo.policies.spaces import Actions, forbid
-from neuroevo_envs.compiled import compiled, kernel
+from neuroevo.policies.policy import Choose
+from neuroevo.policies.spaces import Actions
+from neuroevo_envs.compiled import kernel
 from neuroevo_envs.compiled.kernels import IS_PLAIN_PYTHON
 from neuroevo_envs.core.errors import InputError
 
@@ -83,15 +84,11 @@ class TorchDecider:
 class CompiledDecider:
     """Making one compiles its kernel."""
 
-    def __init__(self, task: Task, policy: Policy, form: CompiledPolicy) -> None:
+    def __init__(self, task: Task, actions: Actions, form: CompiledPolicy, choose: Choose) -> None:
         self._task, self._form = task, form
-        self._decide = _fuse(form, policy.actions, is_masked=bool(task.mask_source))
-        self._width = math.prod(policy.actions.shape) if policy.actions.is_vector else 1
-        self._dtype = np.float32 if policy.actions.is_vector else np.int64
-        self._no_masks, none = np.empty((0, 0), bool), np.empty((0, 0), np.float32)
-        self._decide(
-            np.empty(0, np.int64), 1, none, none, self._no_masks, none, none.astype(self._dtype)
-        )
+        self._decide = _fuse(choose, actions.compile_keeping(), actions.width)
+        nobody, none = np.empty(0, np.int64), np.empty((0, 0), np.float32)
+        self._decide(nobody, 1, none, none, none.astype(bool), none, np.empty(0, actions.dtype))
 
     def turns(self, policy: Policy, genomes: Tensor, episodes: int, driver: Driver) -> Turns:
         form, count = self._form, len(genomes) * episodes
@@ -102,49 +99,34 @@ class CompiledDecider:
             weights[:, form.shared_slots] = policy.shared_weights()
         scratch = np.zeros((count, form.scratch_size), np.float32)
         seen = driver.observations.reshape(count, -1)
+        actions, no_masks = policy.actions, np.empty((count, 0), bool)
         while len(live := driver.running.nonzero()[0]):
             taken, legal = (
-                np.empty((len(live), self._width), self._dtype),
+                np.empty(len(live) * actions.width, actions.dtype),
                 driver.legal(self._task, live),
             )
-            masks = self._no_masks if legal is None else legal
+            masks = no_masks if legal is None else legal
             self._decide(live, episodes, weights, seen, masks, scratch, taken)
-            yield live, policy.actions.from_rules(taken)
+            yield live, actions.from_rules(taken.reshape(len(live), -1))
 
 
 def decider_for(task: Task, policy: Policy, compute: Compute) -> Decider:
     """With `engine = "torch"`, torch decides everywhere."""
-    is_apart = task.manner.apart and not task.game
-    if is_apart and compute.engine != "torch" and compute.device == "cpu" and not IS_PLAIN_PYTHON:
-        form = policy.compile()
-        if form and (form.rate or not task.mask_source):
-            return CompiledDecider(task, policy, form)
+    if task.game:
+        return TorchDecider(task, compute.threads)
+    may_compile = compute.engine != "torch" and compute.device == "cpu" and not IS_PLAIN_PYTHON
+    form = policy.compile() if may_compile else None
+    if form and (choose := form.choosing(policy.actions, is_masked=bool(task.mask_source))):
+        return CompiledDecider(task, policy.actions, form, choose)
     # More threads could change how a sum rounds, and workers make better use of the cores.
-    return TorchDecider(task, 1 if is_apart else compute.threads)
+    return TorchDecider(task, 1)
 
 
-def _fuse(form: CompiledPolicy, actions: Actions, *, is_masked: bool) -> Callable[..., None]:
-    decide, rate, scores_at, decode = form.decide, form.rate, form.scores_at, actions.compile()
-    is_vector = actions.is_vector
-
-    @compiled
-    def choose_any(weights: Any, seen: Any, masks: Any, row: int, scratch: Any) -> int:
-        return decide(weights, seen, scratch)
-
-    @compiled
-    def choose_legal(weights: Any, seen: Any, masks: Any, row: int, scratch: Any) -> int:
-        rate(weights, seen, scratch)  # type: ignore[misc]
-        forbid(scratch, scores_at, masks[row])
-        return decode(scratch, scores_at)
-
-    choose = choose_legal if is_masked else choose_any
-
+def _fuse(choose: Choose, keep: Callable[..., None], width: int) -> Callable[..., None]:
     def decide_all(live, episodes, weights, seen, masks, scratch, taken):  # type: ignore[no-untyped-def]
         for row, episode in enumerate(live):
-            choice = choose(
-                weights[episode // episodes], seen[episode], masks, row, scratch[episode]
-            )
-            for item in range(taken.shape[1]):
-                taken[row, item] = scratch[episode, choice + item] if is_vector else choice
+            own = scratch[episode]
+            choice = choose(weights[episode // episodes], seen[episode], masks[row], own)
+            keep(choice, own, taken, row * width, 1)
 
     return kernel(decide_all)

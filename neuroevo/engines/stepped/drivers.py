@@ -1,6 +1,7 @@
 """How the torch engine steps a batch of episodes, and how it does so in a compiled game."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -60,8 +61,9 @@ class GameDriver(Driver):
         episode_bytes = self._batch.states.nbytes + self._batch.observations.nbytes
         self.capacity = max(MEMORY_BYTES // episode_bytes, 1)
 
-    def start(self, seeds: Indices) -> None:
+    def start(self, seeds: Indices, embody: Callable[[Any], None] = lambda _: None) -> None:
         self._batch = batch = Batch(self._batch.game, len(seeds))
+        embody(batch.states)
         batch.seed(batch.everyone, seeds)
         batch.reset(batch.everyone)
         self.observations, self.rewards = batch.observations, np.zeros(len(seeds))

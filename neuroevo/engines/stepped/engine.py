@@ -3,13 +3,12 @@
 from itertools import product
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from neuroevo.engines.compute import Compute
-from neuroevo.engines.engine import Engine, Episodes
+from neuroevo.engines.engine import Engine
+from neuroevo.engines.matches import Episodes, Matches, gathered
 from neuroevo.engines.stepped.deciders import decider_for
 from neuroevo.engines.stepped.drivers import Driver, GameDriver
 from neuroevo.engines.stepped.foreign_drivers import (
@@ -17,7 +16,7 @@ from neuroevo.engines.stepped.foreign_drivers import (
     SingleEnvDriver,
     VectorEnvDriver,
 )
-from neuroevo.engines.stepped.rollouts import Results, Rollouts
+from neuroevo.engines.stepped.rollouts import Rollouts
 from neuroevo.engines.stepped.workers import Workers
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
@@ -40,40 +39,32 @@ class TorchEngine(Engine):
         if self._fast:
             self._fast.close()
 
-    def _play(self, genomes: Tensor, seeds: Tensor) -> Episodes:
-        if self.task.game or not (self.task.manner.apart or seeds.shape[1] == 1):
-            return self._play_in_blocks(self._exact, genomes, seeds)
-        owners = torch.arange(len(genomes)).repeat_interleave(seeds.shape[1])
-        games, results = seeds.reshape(-1, 1), self._blank((seeds.numel(), 1))
-        for share, played in self._workers.play(self.policy, genomes, owners, games, self.measures):
-            _fill(results, share, played)
-        return self._as_episodes(results, seeds)
+    def _play(self, matches: Matches) -> Episodes:
+        if self.task.game:
+            return self._play_in_blocks(self._exact, matches)
+        singly = matches.singly()
+        return self._as_episodes(gathered(singly.seeds.shape, self._workers.play(singly)), matches)
 
-    def _play_inexactly(self, genomes: Tensor, seeds: Tensor) -> Episodes:
+    def _play_inexactly(self, matches: Matches) -> Episodes:
         if not self.task.has_foreign_vector_env:
-            return self._play(genomes, seeds)
+            return self._play(matches)
         self._fast = self._fast or Rollouts(VectorEnvDriver(self.task), self._decider)
-        return self._play_in_blocks(self._fast, genomes, seeds)
+        return self._play_in_blocks(self._fast, matches)
 
-    def _record(self, genomes: Tensor, seeds: Tensor) -> NDArray[Any]:
-        return self._exact.record(self.policy, genomes, seeds)
+    def _record(self, matches: Matches) -> NDArray[Any]:
+        return self._exact.record(matches)
 
-    def _play_in_blocks(self, rollouts: Rollouts, genomes: Tensor, seeds: Tensor) -> Episodes:
-        (count, episodes), capacity = seeds.shape, rollouts.driver.capacity
-        width, results = max(min(episodes, capacity), 1), self._blank((count, episodes))
-        for block in product(_slices(count, capacity // width), _slices(episodes, width)):
-            played = rollouts.play(self.policy, genomes[block[0]], seeds[block], self.measures)
-            _fill(results, block, played)
-        return self._as_episodes(results, seeds)
+    def _play_in_blocks(self, rollouts: Rollouts, matches: Matches) -> Episodes:
+        (count, episodes), capacity = matches.seeds.shape, rollouts.driver.capacity
+        width = max(min(episodes, capacity), 1)
+        blocks = product(_slices(count, capacity // width), _slices(episodes, width))
+        parts = ((block, rollouts.play(matches.part(*block))) for block in blocks)
+        return self._as_episodes(gathered((count, episodes), parts), matches)
 
-    def _blank(self, shape: tuple[int, int]) -> Results:
-        return {name: np.zeros(shape) for name in self.task.results}
-
-    def _as_episodes(self, results: Results, seeds: Tensor) -> Episodes:
-        return {
-            name: torch.from_numpy(v.reshape(*seeds.shape, *v.shape[2:])).to(self.compute.device)
-            for name, v in results.items()
-        }
+    def _as_episodes(self, results: Episodes, matches: Matches) -> Episodes:
+        results = results or dict.fromkeys(self.task.results, torch.empty(0, 0).double())
+        shape, device = matches.seeds.shape, self.compute.device
+        return {name: v.reshape(*shape, *v.shape[2:]).to(device) for name, v in results.items()}
 
 
 def exact_driver(task: Task, threads: int = 1) -> Driver:
@@ -85,14 +76,6 @@ def exact_driver(task: Task, threads: int = 1) -> Driver:
         if task.twin and not task.compiled
         else SingleEnvDriver(task)
     )
-
-
-def _fill(results: Results, where: Any, played: Results) -> None:
-    """An `info.KEY` is NaN for the episodes that did not give it."""
-    for name, values in played.items():
-        if name not in results:
-            results[name] = np.full((*results["reward"].shape, *values.shape[2:]), np.nan)
-        results[name][where] = values
 
 
 def _slices(total: int, size: int) -> list[slice]:

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector.utils import iterate
 from numpy.typing import NDArray
 
-from neuroevo.engines import probe
+from neuroevo.engines.probe.checks import as_number, mask_in, packed
 from neuroevo.engines.stepped.drivers import Driver, Indices
 from neuroevo.engines.task import Task
 from neuroevo_envs.core.actions import mask_size
@@ -70,15 +70,13 @@ class SingleEnvDriver(ForeignDriver):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         room = max(min(_VALUES_AT_ONCE // max(math.prod(self._shape), 1), _MAX_SINGLE_ENVS), 1)
-        self.capacity = room if task.manner.apart else _MAX_SINGLE_ENVS
-        if task.traits.shares_state:
-            self.capacity = 1
+        self.capacity = 1 if task.traits.shares_state else room
         self._is_masked = task.mask_source == "info"
         self._is_discrete = isinstance(task.action_space, gym.spaces.Discrete)
         self._envs: list[Env] = []
 
     def start(self, seeds: Indices) -> None:
-        if self._task.traits.remembers and self._task.manner.apart:
+        if self._task.traits.remembers:
             self.close()
         while len(self._envs) < len(seeds):
             self._envs.append(self._task.recipe.make_quietly())
@@ -98,9 +96,7 @@ class SingleEnvDriver(ForeignDriver):
             for index, action in zip(live.tolist(), given, strict=True):
                 observation, reward, terminated, truncated, info = self._envs[index].step(action)
                 is_plain = isinstance(reward, float | int)
-                rewards.append(
-                    reward if is_plain else probe.as_number(self._task.id, "reward", reward)
-                )
+                rewards.append(reward if is_plain else as_number(self._task.id, "reward", reward))
                 if terminated or truncated or is_last:
                     self._end(index, info)
                 else:
@@ -116,11 +112,11 @@ class SingleEnvDriver(ForeignDriver):
         """Copy at once, since the env may use its arrays again."""
         task = self._task
         if getattr(observation, "shape", None) != self._shape:
-            observation = probe.packed(task.id, task.observation_space, observation)
+            observation = packed(task.id, task.observation_space, observation)
         self.observations[index] = observation
         if self._is_masked:
             mask = info.get(MASK)
-            self.masks[index] = mask is None or probe.mask_in(task.id, task.action_space, mask)
+            self.masks[index] = mask is None or mask_in(task.id, task.action_space, mask)
 
 
 class VectorEnvDriver(ForeignDriver):

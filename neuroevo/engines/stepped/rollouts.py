@@ -5,14 +5,11 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from neuroevo.engines.engine import SEEN
+from neuroevo.engines.matches import SEEN, Matches
 from neuroevo.engines.stepped.deciders import Decider, Turns
-from neuroevo.engines.stepped.drivers import Driver
-from neuroevo.policies import Policy
+from neuroevo.engines.stepped.drivers import Driver, GameDriver
 from neuroevo_envs.compiled import kernel
 
 Results = dict[str, NDArray[Any]]
@@ -22,10 +19,10 @@ class Rollouts:
     def __init__(self, driver: Driver, decider: Decider) -> None:
         self.driver, self._decider = driver, decider
 
-    def play(self, policy: Policy, genomes: Any, seeds: Any, measures: bool) -> Results:
-        """Each result, [P, E], for as many episodes as the driver holds."""
-        genomes, seeds = torch.as_tensor(genomes), torch.as_tensor(seeds)
-        turns, driver = self._start(policy, genomes, seeds), self.driver
+    def play(self, matches: Matches) -> Results:
+        """Each result, [matches, episodes], for as many episodes as the driver holds."""
+        turns, driver = self._start(matches), self.driver
+        seeds, measures = matches.seeds, matches.measure
         seen = driver.observations.reshape(seeds.numel(), -1)
         sums = np.zeros((len(seen) * measures, 2, seen.shape[1]))
         for live, actions in turns:
@@ -35,10 +32,10 @@ class Rollouts:
         results = driver.results() | ({SEEN: sums} if measures else {})
         return {name: v.reshape(*seeds.shape, *v.shape[1:]) for name, v in results.items()}
 
-    def record(self, policy: Policy, genomes: Tensor, seeds: Tensor) -> NDArray[Any]:
+    def record(self, matches: Matches) -> NDArray[Any]:
         """The actions of one episode."""
         taken = []
-        for live, actions in self._start(policy, genomes, seeds):
+        for live, actions in self._start(matches):
             taken.append(actions)
             self.driver.step(live, actions)
         return np.concat(taken)
@@ -46,8 +43,14 @@ class Rollouts:
     def close(self) -> None:
         self.driver.close()
 
-    def _start(self, policy: Policy, genomes: Tensor, seeds: Tensor) -> Turns:
-        self.driver.start(seeds.flatten().cpu().numpy())
+    def _start(self, matches: Matches) -> Turns:
+        policy, genomes, seeds = matches.policy, matches.in_seat(0), matches.seeds.cpu().numpy()
+        if isinstance(self.driver, GameDriver):
+            self.driver.start(
+                seeds.flatten(), lambda states: policy.embody(genomes, states.reshape(seeds.shape))
+            )
+        else:
+            self.driver.start(seeds.flatten())
         return self._decider.turns(policy, genomes, seeds.shape[1], self.driver)
 
 

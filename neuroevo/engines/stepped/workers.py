@@ -16,6 +16,7 @@ import torch
 from torch import Tensor
 
 from neuroevo.engines.compute import Compute
+from neuroevo.engines.matches import Matches
 from neuroevo.engines.stepped.deciders import decider_for
 from neuroevo.engines.stepped.foreign_drivers import SingleEnvDriver
 from neuroevo.engines.stepped.rollouts import Results, Rollouts
@@ -41,21 +42,21 @@ class Workers:
         self._remotes: dict[Remote, Future[None]] = {}
         self._pool = ThreadPoolExecutor(max(self._wanted, 1), "workers")
 
-    def play(
-        self, policy: Policy, genomes: Tensor, owners: Tensor, seeds: Tensor, measures: bool
-    ) -> Played:
-        """Episode `i` is genome `owners[i]` on `seeds[i]`, where seeds are [N, 1]."""
-        shares, played = deque(self._shares(len(seeds), policy.genes)), Played()
+    def play(self, matches: Matches) -> Played:
+        """Each match is one episode."""
+        policy, count = matches.policy, len(matches.seeds)
+        shares, played = deque(self._shares(count, policy.genes)), Played()
         try:
             while shares:
                 own, lent = shares.popleft(), {}
                 # From this thread: while it plays, another would hardly ever get the GIL.
-                for remote in list(self._ready(policy, len(seeds)))[: len(shares)]:
+                for remote in list(self._ready(policy, count))[: len(shares)]:
                     share = lent[remote] = shares.popleft()
-                    work = genomes[owners[share]].numpy(), seeds[share].numpy()
-                    remote.ask("play", policy, *work, measures)
+                    part = matches.part(share)
+                    work = part.in_seat(0).numpy(), part.seeds.numpy()  # quicker to send
+                    remote.ask("play", policy, *work, matches.measure)
                 started = time.perf_counter()
-                results = self._here.play(policy, genomes[owners[own]], seeds[own], measures)
+                results = self._here.play(matches.part(own))
                 played.append((own.cpu().numpy(), results))
                 self._seconds_played += time.perf_counter() - started
                 for remote, share in lent.items():
@@ -83,7 +84,7 @@ class Workers:
             wanted = min(self._wanted, episodes // _MIN_EPISODES_EACH - 1)
             while len(self._remotes) < wanted and self._seconds_played >= SECONDS_BEFORE_WORKERS:
                 what = f"a worker process for {self._task.id}"
-                remote = Remote(partial(_worker, self._task, policy, self._compute), what, {})
+                remote = Remote(partial(_Worker, self._task, policy, self._compute), what, {})
                 self._remotes[remote] = self._pool.submit(remote.wait_until_ready)
             return {each for each, up in self._remotes.items() if up.done() and not up.result()}
         except NotSendableError as error:
@@ -97,10 +98,15 @@ class Workers:
             self._remotes.popitem()[0].close()
 
 
-def _worker(task: Task, policy: Policy, compute: Compute) -> Rollouts:
-    """The policy comes along, and an env is made, to find out now if either cannot travel."""
-    torch.set_num_threads(1)
-    close_quietly(task.id, task.recipe.make_quietly())
-    return Rollouts(
-        SingleEnvDriver(task), decider_for(task, policy, compute.model_copy(update={"threads": 1}))
-    )
+class _Worker:
+    """The policy comes along, and an env is made, to find out now if either cannot be sent."""
+
+    def __init__(self, task: Task, policy: Policy, compute: Compute) -> None:
+        torch.set_num_threads(1)
+        close_quietly(task.id, task.recipe.make_quietly())
+        self._rollouts = Rollouts(SingleEnvDriver(task), decider_for(task, policy, compute))
+        self.close = self._rollouts.close
+
+    def play(self, policy: Policy, genomes: Any, seeds: Any, measure: bool) -> Results:
+        tensors = torch.from_numpy(genomes), torch.from_numpy(seeds)
+        return self._rollouts.play(Matches.alone(policy, *tensors, measure))

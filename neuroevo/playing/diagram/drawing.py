@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neuroevo.playing.agent import Agent
 from neuroevo.playing.diagram.placing import FIELD, lay_out, strongest
 from neuroevo.playing.names import input_names, score_names
+from neuroevo.playing.replay import Player
 from neuroevo_envs import canvas
 from neuroevo_envs.canvas import Colour, pygame
 from neuroevo_envs.core.errors import InputError
@@ -25,7 +25,7 @@ _ARC = np.linspace(0, math.pi, 12)
 
 
 class Diagram:
-    def __init__(self, agent: Agent, action_names: Sequence[str] = ()) -> None:
+    def __init__(self, agent: Player, action_names: Sequence[str] = ()) -> None:
         policy = agent.policy
         wiring = policy.wiring(agent.genome)
         if wiring is None:

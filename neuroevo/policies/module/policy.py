@@ -5,13 +5,13 @@ import inspect
 import warnings
 from collections.abc import Callable, Mapping
 from itertools import chain
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, Self
 
 import gymnasium as gym
 import torch
 from pydantic import JsonValue, field_validator
 from torch import Tensor, nn
-from torch.func import vmap
+from torch.func import functional_call, vmap
 
 from neuroevo import seeds
 from neuroevo.policies.inputs import Inputs, Normalise
@@ -19,7 +19,8 @@ from neuroevo.policies.module.adapter import Adapted
 from neuroevo.policies.module.recurrent import make_plain
 from neuroevo.policies.policy import Policy, PolicySettings, Step
 from neuroevo.policies.spaces import Actions
-from neuroevo.usercode.names import import_named, name_for, without_loans
+from neuroevo.usercode.importing import import_named
+from neuroevo.usercode.names import name_for, unmarked
 from neuroevo_envs.core.errors import InputError, UsersCodeError, blame, blaming
 from neuroevo_envs.core.observations import pack
 
@@ -52,7 +53,7 @@ class ModuleSettings(PolicySettings):
         self, observation_space: gym.Space[Any], action_space: gym.Space[Any]
     ) -> "ModulePolicy":
         spaces = {"observation_space": observation_space, "action_space": action_space}
-        make = _Maker(without_loans(self.module), import_named(self.module), spaces, self.arguments)
+        make = _Maker(unmarked(self.module), import_named(self.module), spaces, self.arguments)
         # Random buffers must be the same on loading, so only the genes follow the run's seed.
         policy = ModulePolicy(make(0), *spaces.values(), evolve_frozen=self.evolve_frozen)
         policy.remake = make if self.own_start else None
@@ -118,25 +119,15 @@ class ModulePolicy(Policy):
         self.memory_size = self._template.memory_size
 
     def bind_with_memory(self, genomes: Tensor) -> Step:
-        runner, own = copy.deepcopy(self._template), self._parameters(genomes)
+        runner, own = copy.deepcopy(self._template), self._named_parts(genomes)
         runner.inputs = self.inputs
-        # A layer that is used twice, or a weight that is tied, has one name and several places.
-        names = {id(each): name for name, each in runner.named_parameters() if name in own}
-        places = [
-            (layer._parameters, key, names[id(each)])
-            for layer in runner.modules()
-            for key, each in layer._parameters.items()
-            if id(each) in names
-        ]
-
-        for layer in runner.network.modules():
-            for fixed in cast(list[dict[str, Any]], [layer._parameters, layer._buffers]):
-                fixed.update({k: v.to(genomes.device) for k, v in fixed.items() if v is not None})
+        fixed = {name: each.to(genomes.device) for name, each in self._fixed(runner).items()}
+        places = _places_in(runner.network)
 
         def call(parameters: dict[str, Any], *inputs: Tensor) -> Any:
-            for table, key, name in places:
-                table[key] = parameters[name]
-            return runner(*inputs)
+            tensors = fixed | parameters
+            placed = {place: tensors[name] for place, name in places.items()}
+            return functional_call(runner, placed, inputs, tie_weights=False)
 
         def step(seen: Tensor, memory: Tensor) -> Any:
             with blaming(self._name):
@@ -149,7 +140,7 @@ class ModulePolicy(Policy):
     def module(self, genome: Tensor) -> Adapted:
         module = copy.deepcopy(self._template)
         module.inputs = self.inputs
-        for name, values in self._parameters(genome).items():
+        for name, values in self._named_parts(genome).items():
             module.get_parameter(name).copy_(values).requires_grad_(True)
         return module
 
@@ -194,7 +185,7 @@ class ModulePolicy(Policy):
         parts = [adapted.get_parameter(name).detach().flatten().float() for name in self._shapes]
         return torch.cat(parts)
 
-    def _parameters(self, genomes: Tensor) -> dict[str, Tensor]:
+    def _named_parts(self, genomes: Tensor) -> dict[str, Tensor]:
         parts = genomes.split([shape.numel() for shape in self._shapes.values()], -1)
         return {
             name: part.reshape((*genomes.shape[:-1], *shape))
@@ -265,6 +256,17 @@ class ModulePolicy(Policy):
             raise InputError(
                 blame(f"{self._name}, run for a whole population by torch.vmap,", cause)
             ) from cause
+
+
+def _places_in(network: nn.Module) -> dict[str, str]:
+    """Each tensor's name by its places: a tied one has several. torch would seek them each call."""
+    names: dict[int, str] = {}
+    return {
+        place: names.setdefault(id(each), place)
+        for prefix, layer in network.named_modules(prefix="network")
+        for members in (layer.named_parameters, layer.named_buffers)
+        for place, each in members(prefix, recurse=False, remove_duplicate=False)
+    }
 
 
 def _alike(ours: Tensor, theirs: Tensor) -> bool:

@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 
 from neuroevo.engines import Episodes, Task
-from neuroevo.engines.engine import SEEN
+from neuroevo.engines.matches import SEEN
 from neuroevo.engines.stepped.drivers import GameDriver
 from neuroevo.engines.stepped.engine import exact_driver
 from neuroevo.policies import Policy
 from neuroevo.policies.inputs import Moments
 from neuroevo.policies.spaces import Actions
-from neuroevo.protocol.evolution import Snapshot
+from neuroevo.protocol.snapshot import Snapshot
 
 EPISODES = 32
 _INHERITED = 10**6

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from neuroevo.engines import Episodes
 from neuroevo.problems.episodes.scoring import Fitness, Validation
-from neuroevo.protocol.evolution import Snapshot
+from neuroevo.protocol.snapshot import Snapshot
 
 _OVERRUN = 2
 

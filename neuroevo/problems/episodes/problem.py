@@ -1,234 +1,189 @@
-"""One generation: an algorithm asks, an engine plays, a formula scores, the algorithm is told."""
-
-from __future__ import annotations
+"""Scoring genomes by the episodes that they play."""
 
 import operator
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import reduce
-from typing import TYPE_CHECKING
+from typing import Any
 
-import numpy as np
+import torch
 from torch import Tensor
 
 from neuroevo import seeds
-from neuroevo.engines import Compute, Engine, Episodes, Task, make_engine
-from neuroevo.engines.engine import SEEN
+from neuroevo.algorithms.candidates import Candidates
+from neuroevo.asktell.loop import first_objective
+from neuroevo.asktell.problem import Champions, Problem, Scores
+from neuroevo.engines import Compute, Engine, Episodes, Matches, Task, make_engine
+from neuroevo.engines.matches import SEEN, gathered
 from neuroevo.engines.ranks import play_shared
-from neuroevo.policies import Policy
 from neuroevo.policies.inputs import Moments
 from neuroevo.problems.episodes import normalising
-from neuroevo.problems.episodes.best import Judge
-from neuroevo.problems.episodes.engines import Engines
 from neuroevo.problems.episodes.pacing import Pace
 from neuroevo.problems.episodes.scoring import scores
-from neuroevo.protocol.checkpoint import Checkpoint, prefixed, under
-from neuroevo.protocol.evolution import Evolution, FitnessFunction, Report, Snapshot
-from neuroevo.usercode.names import without_loans
+from neuroevo.problems.episodes.settings import EpisodeSettings
+from neuroevo.problems.episodes.starting import genomes_in
+from neuroevo.protocol.evolution import FitnessFunction, Report
+from neuroevo.protocol.snapshot import Saved, Snapshot, prefixed, under
 from neuroevo_envs.core.errors import InputError
 
-if TYPE_CHECKING:
-    from neuroevo.problems.episodes.experiment import EpisodeExperiment
 
-
-class AskTell(Evolution):
-    def __init__(self, experiment: EpisodeExperiment, compute: Compute) -> None:
-        self.experiment = experiment
-        self.policy = experiment.built_policy
-        self.algorithm = experiment.new_algorithm(compute.device)
-        if (first := self.policy.first_genome(experiment.seed)) is not None:
-            self.algorithm.start_from(first[None])
+class EpisodeProblem(Problem):
+    def __init__(self, settings: EpisodeSettings, compute: Compute) -> None:
+        self.settings, self.compute, self.policy = settings, compute, settings.built_policy
         self._moments: Moments | None = None
         """All that has been seen, while normalisation is running."""
-        if normalise := getattr(experiment.policy, "normalise", False):
-            games = experiment.training_seeds(-1, (normalising.EPISODES,))
-            generator = seeds.generator(experiment.seed, "normalising")
-            moments, self.env_steps = normalising.of_random_play(experiment.task, games, generator)
+        if normalise := getattr(settings.policy, "normalise", False):
+            games = settings.training_seeds(-1, (normalising.EPISODES,))
+            generator = seeds.generator(settings.seed, "normalising")
+            moments, self.steps = normalising.of_random_play(settings.task, games, generator)
             self._normalise_by(moments)
             self._moments = moments if normalise == "running" else None
-        self._engines = Engines(
-            experiment.task, lambda task: self._make_engine(task, self.policy, compute)
-        )
-        self.engine = self._engines.main
-        self.engine_name = self.engine.name
-        self._judge, self._pace = Judge(), Pace()
+        self._engines: dict[Task, Engine] = {}
+        self.engine_name = self._engine(settings.task).name
+        self._pace = Pace()
+        self._best_merit: float | None = None
+        """What the best was chosen for. It is comparable only while `_measure` stays the same."""
+        self._measure = ""
         self._function: FitnessFunction | None = None
         self._has_met_the_limit = False
-        self._scored: tuple[Tensor, Tensor] | None = None
 
-    def advance(self, at_most: int) -> Report:
-        settings = self.experiment.at(self.generation)
-        self.algorithm.settings = settings.algorithm
-        if settings.fitness.meaning != self.experiment.at(self.generation - 1).fitness.meaning:
-            self.algorithm.forget_fitness()
-            self._engines.keep_only(settings.training_envs + settings.validation_envs)
+    def first_genomes(self, saved: Saved[Any] | None) -> Tensor | None:
+        """Saved genomes mean what they did only with the statistics that they evolved under."""
+        if saved is None:
+            first = self.policy.first_genome(self.settings.seed)
+            return first if first is None else first[None]
+        genomes, carried = genomes_in(saved, self.settings), saved.state or saved.require_agent()
+        self.policy = self.policy.carrying(carried)
+        if self._moments:
+            self._moments = normalising.restored(carried) or normalising.behind(self.policy)
+        return genomes
+
+    def prepare(self, generation: int) -> bool:
         if self._moments:
             self._normalise_by(self._moments)
+        now, before = self.settings.at(generation), self.settings.at(generation - 1)
+        if has_changed := now.fitness.meaning != before.fitness.meaning:
+            self.close(keeping=now.training_envs + now.validation_envs)
+        return has_changed
 
-        with settings.algorithm.blamed():
-            genomes = self.algorithm.ask()
-        played = self._train(settings, genomes)
-        episodes, fitness = played[0], self._fitness(settings, played)
-        self._scored = genomes, fitness
-        described = [settings.fitness.described(episodes)] if settings.fitness.descriptors else []
-        with settings.algorithm.blamed():
-            self.algorithm.tell(fitness, *described)
-            own_metrics = {name: float(v) for name, v in self.algorithm.metrics().items()}
-
-        report = Report(_metrics(fitness, scores(episodes).mean(1)) | own_metrics)
-        if settings.validation.is_due(self.generation):
-            self._validate(settings, report)
-            if self.policy.layout is None:  # or else a gene means something else in each genome
-                report.scalars["population/diversity"] = _diversity(genomes)
-        report.metrics = {"best_score": self._judge.best_score} | report.metrics
-        self.generation += 1
-        return report
-
-    def champion(self) -> Snapshot:
-        return {"genome": self.algorithm.champions(1)[0]} | self.policy.carried()
-
-    def population(self) -> Tensor:
-        assert self._scored
-        genomes, fitness = self._scored
-        return genomes[(-_first_objective(fitness)).argsort(stable=True)]
-
-    def state(self) -> Snapshot:
-        own = {"env_steps": self.env_steps} | self._judge.state() | self.policy.carried()
-        own |= prefixed("pace", self._pace.state())
-        return (
-            own | normalising.saved(self._moments) | prefixed("algorithm", self.algorithm.state())
-        )
-
-    def restore(self, state: Snapshot) -> None:
-        self.algorithm.restore(under("algorithm", state))
-        self.generation, self.env_steps = self.algorithm.generation, state["env_steps"]
-        self._judge.restore(state)
-        self._pace = Pace(**under("pace", state))
-        self.policy, self._moments = self.policy.carrying(state), normalising.restored(state)
-
-    def score_with(self, function: FitnessFunction | None) -> None:
-        if function is None and (name := self.experiment.at(self.generation).fitness.function):
-            raise InputError(
-                f"this run's fitness is the function {without_loans(name)}: give it again, as "
-                "fitness="
-            )
-        self._function = function
-
-    def start_from(self, checkpoint: Checkpoint) -> None:
-        """Saved genomes mean what they did only with the statistics that they evolved under."""
-        genomes = self.experiment.genomes_in(checkpoint)
-        saved = checkpoint.state or checkpoint.require_agent()
-        self.policy = self.policy.carrying(saved)
-        if self._moments:
-            self._moments = normalising.restored(saved) or normalising.behind(self.policy)
-        self.algorithm.start_from(genomes)
-
-    def close(self) -> None:
-        self._engines.close()
-
-    def _make_engine(self, task: Task, policy: Policy, compute: Compute) -> Engine:
-        return make_engine(task, policy, compute)
-
-    def _normalise_by(self, moments: Moments) -> None:
-        assert self.policy.inputs
-        self.policy = self.policy.normalised(self.policy.inputs.statistics_from(moments))
-
-    def _train(self, settings: EpisodeExperiment, genomes: Tensor) -> list[Episodes]:
-        """The games of `fitness`, and then those of each of its terms."""
-        fitness, played = settings.fitness, []
-        counts = [self._pace.training_games(fitness), *(term.episodes for term in fitness.terms)]
-        shape = (1 if fitness.shared_seeds else len(genomes), sum(counts))
-        games = settings.training_seeds(self.generation, shape).squeeze(0).split(counts, -1)
-        for task, some in zip(settings.training_envs, games, strict=True):
-            engine = self._engines.of(task)
-            engine.measures = self._moments is not None
-            episodes = self._play(engine, genomes, some, exact=False)
-            engine.measures = False
-            if self._moments:
-                self._moments = self._moments.plus(normalising.of_episodes(episodes))
-                del episodes[SEEN]
-            played.append(episodes)
-        self._pace.note_training(played[0])
-        return played
-
-    def _fitness(self, settings: EpisodeExperiment, played: list[Episodes]) -> Tensor:
+    def evaluate(self, candidates: Candidates, generation: int) -> Scores:
+        settings = self.settings.at(generation)
         fitness, several = settings.fitness, settings.algorithm.takes_objectives
+        counts = [self._pace.training_games(fitness), *(term.episodes for term in fitness.terms)]
+        shape = (1 if fitness.shared_seeds else candidates.count, sum(counts))
+        games = settings.training_seeds(generation, shape).expand(candidates.count, -1)
+        sets = zip(settings.training_envs, games.split(counts, -1), strict=True)
+        played = [self._train(task, candidates, some) for task, some in sets]
+        self._pace.note_training(played[0])
         terms = zip((fitness, *fitness.terms), played, strict=True)
-        return _sum(term.told(episodes, self._function, several) for term, episodes in terms)
+        told = _sum(term.told(episodes, self._function, several) for term, episodes in terms)
+        described = fitness.described(played[0]) if fitness.descriptors else None
+        return Scores(told, described, scores(played[0]).mean(1))
 
-    def _validate(self, settings: EpisodeExperiment, report: Report) -> None:
+    def is_validation_due(self, generation: int) -> bool:
+        return self.settings.validation.is_due(generation)
+
+    def validate(self, champions: Champions, generation: int, report: Report) -> None:
+        settings = self.settings.at(generation)
         validation, fitness = settings.validation, settings.fitness
-        candidates = self.algorithm.champions(validation.candidates)
-        if not self._pace.allows(validation, len(candidates), self.env_steps):
+        genomes, terms = champions(validation.candidates), validation.terms
+        if not self._pace.allows(validation, len(genomes), self.steps):
             return
-        terms = validation.terms
-        counts = [self._validation_games(settings, candidates), *(term.episodes for term in terms)]
+        counts = [self._validation_games(genomes), *(term.episodes for term in terms)]
         games = settings.validation_seeds(sum(counts)).split(counts)
         played = [
-            self._play(self._engines.of(task), candidates, some)
+            self._play(task, Matches.alone(self.policy, genomes, some))
             for task, some in zip(settings.validation_envs, games, strict=True)
         ]
         self._pace.note_validation(played)
         if validation.by_fitness:
             several = settings.algorithm.takes_objectives
             told = _sum(fitness.told(episodes, self._function, several) for episodes in played)
-            merits, measure = _first_objective(told), f"{fitness.reduce} of {fitness.name}"
+            merits = first_objective(told)
+            measure = f"{fitness.reduce} of {fitness.function or fitness.name}"
         else:
             pairs = zip((validation, *terms), played, strict=True)
             merits, measure = _sum(term.of(episodes) for term, episodes in pairs), ""
-        self._judge.judge(candidates, played[0], merits, measure, report)
-        if report.best:
-            report.best |= self.policy.carried()
 
-    def _validation_games(self, settings: EpisodeExperiment, candidates: Tensor) -> int:
-        validation, pace = settings.validation, self._pace
+        merits = merits.nan_to_num(nan=torch.finfo(torch.float64).min)
+        winner = int(merits.argmax())
+        merit, score = float(merits[winner]), float(scores(played[0])[winner].mean())
+        for name, values in played[0].items():
+            report.scalars[f"validation/{name}"] = float(values[winner].mean())
+        report.scalars["validation/score"] = score
+        if self._best_merit is None or merit > self._best_merit or measure != self._measure:
+            self._best_merit, self.best_score, self._measure = merit, score, measure
+            report.best = self.agent_of(genomes[winner]) | {"score": score}
+
+    def agent_of(self, genome: Tensor) -> Snapshot:
+        return {"genome": genome} | self.policy.carried()
+
+    def score_with(self, function: FitnessFunction | None, generation: int) -> None:
+        if function is None and (fitness := self.settings.at(generation).fitness).function:
+            raise InputError(
+                f"this run's fitness is the function {fitness.name}: give it again, as fitness="
+            )
+        self._function = function
+
+    def state(self) -> Snapshot:
+        best = {"merit": self._best_merit, "score": self.best_score, "measure": self._measure}
+        inputs = self.policy.carried() | normalising.saved(self._moments)
+        return best | inputs | prefixed("pace", self._pace.state())
+
+    def restore(self, state: Snapshot) -> None:
+        self._best_merit, self.best_score = state["merit"], state["score"]
+        self._measure, self._pace = state["measure"], Pace(**under("pace", state))
+        self.policy, self._moments = self.policy.carrying(state), normalising.restored(state)
+
+    def close(self, keeping: Collection[Task] = ()) -> None:
+        for task in self._engines.keys() - keeping:
+            self._engines.pop(task).close()
+
+    def _engine(self, task: Task) -> Engine:
+        if task not in self._engines:
+            self._engines[task] = make_engine(task, self.policy, self.compute)
+        return self._engines[task]
+
+    def _normalise_by(self, moments: Moments) -> None:
+        assert self.policy.inputs
+        self.policy = self.policy.normalised(self.policy.inputs.statistics_from(moments))
+
+    def _train(self, task: Task, candidates: Candidates, games: Tensor) -> Episodes:
+        measure = self._moments is not None
+        parts = [
+            (at, self._play(task, Matches.alone(self.policy, chunk, games[at], measure), False))
+            for at, chunk in candidates.chunks()
+        ]
+        episodes = gathered(games.shape, parts) if len(parts) > 1 else parts[0][1]
+        if self._moments:
+            self._moments = self._moments.plus(normalising.of_episodes(episodes))
+            del episodes[SEEN]
+        return episodes
+
+    def _validation_games(self, genomes: Tensor) -> int:
+        validation, pace = self.settings.validation, self._pace
         if pace.validation_length or pace.validation_games(validation) == validation.episodes:
             return pace.validation_games(validation)
         # These are the validation's first games, so their steps are counted there.
-        self.engine.policy, games = self.policy, settings.validation_seeds(validation.episodes)
-        return pace.first_validation_games(validation, play_shared(self.engine, candidates, games))
+        games = self.settings.validation_seeds(validation.episodes)
+        first = play_shared(
+            self._engine(self.settings.task), Matches.alone(self.policy, genomes, games)
+        )
+        return pace.first_validation_games(validation, first)
 
-    def _play(
-        self, engine: Engine, genomes: Tensor, games: Tensor, *, exact: bool = True
-    ) -> Episodes:
-        engine.policy = self.policy
-        episodes = play_shared(engine, genomes, games, exact=exact)
-        self.env_steps += int(episodes["steps"].sum())
-        if engine.task.has_default_limit and not self._has_met_the_limit:
-            self._note_the_limit(engine.task, episodes)
-        return episodes
-
-    def _note_the_limit(self, task: Task, episodes: Episodes) -> None:
-        if episodes["steps"].max() >= task.max_episode_steps:
+    def _play(self, task: Task, matches: Matches, exact: bool = True) -> Episodes:
+        episodes = play_shared(self._engine(task), matches, exact=exact)
+        self.steps += int(episodes["steps"].sum())
+        is_watched = task.has_default_limit and not self._has_met_the_limit
+        if is_watched and episodes["steps"].max() >= task.max_episode_steps:
             self._has_met_the_limit = True
             warnings.warn(
                 f"{task.id} has no step limit of its own, and ours of {task.max_episode_steps:,} "
                 "is cutting episodes short. Set env.max_episode_steps to change it",
                 stacklevel=1,
             )
+        return episodes
 
 
 def _sum(terms: Iterable[Tensor]) -> Tensor:
     return reduce(operator.add, terms)
-
-
-def _first_objective(fitness: Tensor) -> Tensor:
-    return fitness[:, 0] if fitness.dim() > 1 else fitness
-
-
-def _diversity(genomes: Tensor) -> float:
-    """The mean deviation of a gene. `torch.std` takes ten times as long over columns."""
-    squares = (genomes - genomes.mean(0)).square_().sum(0)
-    return float((squares / (len(genomes) - 1)).sqrt_().mean())
-
-
-def _metrics(fitness: Tensor, score: Tensor) -> dict[str, float]:
-    known, score_values = _first_objective(fitness).cpu().numpy(), score.cpu().numpy()
-    known = known[~np.isnan(known)]
-    return {
-        "score_max": float(score_values.max()),
-        "score_mean": float(score_values.mean()),
-        "fitness_max": float(known.max()),
-        "fitness_mean": float(known.mean()),
-        "fitness_min": float(known.min()),
-    }

@@ -10,7 +10,7 @@ from torch import Tensor
 from neuroevo.engines import Episodes
 from neuroevo.problems.episodes import formula
 from neuroevo.protocol.evolution import FitnessFunction
-from neuroevo.usercode.names import without_loans
+from neuroevo.usercode.names import unmarked
 from neuroevo_envs.core.errors import InputError, blaming, suggest
 from neuroevo_envs.core.settings import Settings
 
@@ -100,7 +100,9 @@ class Fitness(Scoring):
 
     @property
     def name(self) -> str:
-        return self.function or (self.objectives or (self.formula,))[0] or "the score"
+        return (
+            unmarked(self.function or "") or (self.objectives or (self.formula,))[0] or "the score"
+        )
 
     @property
     def meaning(self) -> tuple[object, ...]:
@@ -142,11 +144,8 @@ class Fitness(Scoring):
 
     def _called(self, function: FitnessFunction, episodes: Episodes, several: bool) -> Tensor:
         """The function gets copies, and may return tensors, arrays or lists."""
-        like, name = (
-            episodes["reward"],
-            f"the fitness function {without_loans(self.function or '')}",
-        )
-        with blaming(name.strip()):
+        like, name = episodes["reward"], f"the fitness function {self.name}"
+        with blaming(name):
             given = function(_Results({key: values.clone() for key, values in episodes.items()}))
         try:
             is_listed = several and isinstance(given, list | tuple) and hasattr(given[0], "shape")

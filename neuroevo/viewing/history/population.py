@@ -11,9 +11,10 @@ from neuroevo.engines import Compute
 from neuroevo.logs import layout
 from neuroevo.playing.agent import Agent
 from neuroevo.protocol.checkpoint import Checkpoint
-from neuroevo.protocol.evolution import Evolved, Snapshot
+from neuroevo.protocol.evolution import Evolved
 from neuroevo.protocol.experiment import Experiment
 from neuroevo.protocol.milestones import next_milestone, spread
+from neuroevo.protocol.snapshot import Snapshot
 from neuroevo.viewing.history.champions import among
 from neuroevo.viewing.history.dashboard import Dashboard, metrics_so_far
 from neuroevo.viewing.history.flock import Flock

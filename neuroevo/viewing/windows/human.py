@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from neuroevo.engines import Task
-from neuroevo.engines.probe import mask_in
+from neuroevo.engines.probe.checks import mask_in
 from neuroevo.playing.names import score_names
 from neuroevo.playing.replay import LiveEnv
 from neuroevo.policies import Actions

@@ -1,12 +1,10 @@
-"""The process behind `train --watch`. `watcher.py` starts it."""
+"""The window of `train --watch`. It takes the end of its stdin for the end of training."""
 
-import json
 import os
-import signal
 import sys
 import threading
-import warnings
 from pathlib import Path
+from typing import NoReturn
 
 import torch
 
@@ -31,19 +29,11 @@ class _UntilCaughtUp(Playback):
         self.is_open &= not (isinstance(self.scene, Story) and self.scene.is_over)
 
 
-def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    warnings.simplefilter("ignore")  # the parent has given them
+def show(run: Path, cores: float) -> NoReturn:
+    """The process ends with its window. The run is the user's own, so its code is trusted."""
     torch.set_num_threads(1)
-    if line := sys.stdin.readline():
-        order = json.loads(line)
-        # The run is the user's own, so whatever code it names is trusted.
-        generations = Generations(Path(order["run"]), Compute(threads=1), {}, trust=True)
-        try:
-            _UntilCaughtUp(generations, order["cores"]).run()
-        except InputError as error:
-            print(f"warning: --watch has no window: {error}", file=sys.stderr)
-
-
-if __name__ == "__main__":
-    main()
+    try:
+        _UntilCaughtUp(Generations(run, Compute(threads=1), {}, trust=True), cores).run()
+    except InputError as error:
+        print(f"warning: --watch has no window: {error}", file=sys.stderr)
+    sys.exit()

@@ -22,6 +22,7 @@ WORLD = World(
         "arena, rule_table": {
             "env": {"id": "neuroevo/Arena-v0", "ticks": 20},
             "policy": {"kind": "rule_table"},
-        }
+        },
+        "arena, entity": {"evolution": "entity", "env": {"id": "neuroevo/Arena-v0", "ticks": 20}},
     },
 )

@@ -8,24 +8,43 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from neuroevo.policies import CompiledPolicy
 from neuroevo.policies.rule_table import RuleTable
 from neuroevo_envs.arena import Arena
 from neuroevo_envs.arena.effects import MAX_STAT, MIN_STAT, STAT_TOTAL
 from neuroevo_envs.arena.names import ACTION_COUNT, MOVE_COUNT, STAT_COUNT
-from neuroevo_envs.arena.records import GENES, MAX_PRIORITY, Genes
+from neuroevo_envs.arena.records import GENES, LEARNER, MAX_PRIORITY, Genes
+from neuroevo_envs.compiled import compiled
 from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.game import State
 
 _POINTS_PER_GENE = 32
 _EVEN = STAT_TOTAL // STAT_COUNT
 
 
 class EntityPolicy(RuleTable):
-    """A rule table whose genome ends with a gene for each stat. Those act in the env, not here."""
+    """A rule table whose genome ends with a gene for each stat. Those act in the game's state."""
 
     def __init__(self) -> None:
         game = Arena()
         super().__init__(game.observation_space(), game.action_space())
         self.genes += STAT_COUNT
+
+    def embody(self, genomes: Tensor, states: NDArray[Any]) -> None:
+        states["genes"]["stats"][..., LEARNER, :] = _stats_of(genomes)[:, None]
+
+    def compile(self) -> CompiledPolicy:
+        first = self.genes - STAT_COUNT
+
+        def express(genomes: Tensor) -> Tensor:
+            return torch.cat([genomes[:, :first], genomes.new_tensor(_stats_of(genomes))], 1)
+
+        @compiled
+        def embody(genes: NDArray[Any], state: State) -> None:
+            for stat in range(STAT_COUNT):
+                state.genes[LEARNER].stats[stat] = genes[first + stat]
+
+        return super().compile()._replace(express=express, embody=embody)
 
 
 @cache
@@ -47,7 +66,7 @@ def from_genomes(genomes: Tensor) -> NDArray[Any]:
     genes = np.zeros(len(genomes), GENES)
     genes["priorities"] = priorities.numpy()
     genes["actions"], genes["moves"] = policy.actions.decode(scores).movedim(-1, 0).numpy()
-    genes["stats"] = _nearest_stats(genomes[:, -STAT_COUNT:].double().numpy() * _POINTS_PER_GENE)
+    genes["stats"] = _stats_of(genomes)
     return genes
 
 
@@ -71,10 +90,11 @@ def from_bytes(saved: Tensor) -> NDArray[Any]:
     return genes
 
 
-def _nearest_stats(wishes: NDArray[np.float64]) -> NDArray[np.int64]:
-    """The valid stats nearest to `wishes` [P, 8]: each point goes where it is missed the most."""
+def _stats_of(genomes: Tensor) -> NDArray[np.int64]:
+    """The valid stats [P, 8] nearest to their genes: each point goes where it is missed most."""
+    wishes = genomes[:, -STAT_COUNT:].cpu().double().numpy() * _POINTS_PER_GENE
     points = MAX_STAT - MIN_STAT
-    slack = (np.arange(points) - wishes[..., None]).reshape(len(wishes), -1)
+    slack = (np.arange(points) - wishes[..., None]).reshape(-1, STAT_COUNT * points)
     given = slack.argsort(1, kind="stable")[:, : STAT_TOTAL - STAT_COUNT * MIN_STAT] // points
     stats: NDArray[np.int64] = MIN_STAT + (given[:, None] == np.arange(STAT_COUNT)[:, None]).sum(2)
     return stats

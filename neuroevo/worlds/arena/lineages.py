@@ -12,20 +12,22 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from neuroevo import seeds
-from neuroevo.engines import Compute
+from neuroevo.engines import Compute, make_engine
 from neuroevo.logs import layout
-from neuroevo.protocol.checkpoint import Checkpoint
-from neuroevo.protocol.evolution import Evolution, Report, Snapshot
+from neuroevo.protocol.evolution import Evolution, Report
 from neuroevo.protocol.experiment import Experiment, Findings
+from neuroevo.protocol.snapshot import Saved, Snapshot
 from neuroevo.text.words import amount
 from neuroevo.worlds.arena.agent import ArenaTable, EntityAgent, arena_of, entity_of
-from neuroevo.worlds.arena.genome import from_bytes, to_bytes
+from neuroevo.worlds.arena.genome import entity_policy, from_bytes, to_bytes, to_genome
 from neuroevo.worlds.arena.recipe import Lineage
-from neuroevo.worlds.arena.trials import Trials, rounds_per_call
 from neuroevo_envs.arena.entity import Entity, EntityOrFile
 from neuroevo_envs.arena.names import STATS
 from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.settings import Settings
+
+_ENTITY_TICKS_PER_CALL = 10**6
+"""Tens of milliseconds, which Ctrl-C waits for."""
 
 Rounds = Annotated[int, Field(ge=1, le=10**6)]
 
@@ -65,8 +67,9 @@ class LineagesExperiment(Experiment):
         entity = Entity.from_genes(from_bytes(snapshot["entity"]))
         return EntityAgent(self.env, entity, compute, self.validation.fresh_episodes)
 
-    def starting_point(self, named: Checkpoint) -> Checkpoint:
-        return latest_of(named, self.start or "")
+    @property
+    def start_path(self) -> str | None:
+        return self.start and latest_of(self.start)
 
     def findings(self, state: Snapshot) -> Findings:
         if self.insert is None:
@@ -85,14 +88,13 @@ class LineagesExperiment(Experiment):
         return Findings(figures, [f"The inserted entity's line {story}."])
 
 
-def latest_of(named: Checkpoint, source: str) -> Checkpoint:
-    """A run folder of lineages stands for its living populations, and not for its best."""
+def latest_of(source: str) -> str:
+    """A run folder stands for its living populations, and not for its best."""
     last = Path(source).expanduser() / layout.LAST
-    is_run = isinstance(named.experiment, LineagesExperiment) and last.is_file()
-    return Checkpoint.read(last) if is_run else named
+    return str(last) if last.is_file() else source
 
 
-def living_rivals(checkpoint: Checkpoint) -> NDArray[Any] | None:
+def living_rivals(checkpoint: Saved[Any]) -> NDArray[Any] | None:
     """A checkpoint's populations as `GENES` [lineages, entities], if it has any.
 
     A best comes with the rivals of its own round.
@@ -120,14 +122,15 @@ class Lineages(Evolution):
         games = seeds.validation_seeds(experiment.seed, panel + further).numpy()
         self._panel_seeds, self._further_seeds = games[:panel], games[panel:]
         self._pool = ThreadPoolExecutor(compute.threads, "lineages")
-        self._trials = Trials(self._game, self._pool)
+        self._engine = make_engine(experiment.env, entity_policy(), compute)
         self._best_score: float | None = None
         self._panel_score = 0.0
         self._insert()
 
     def advance(self, at_most: int) -> Report:
         every = self.experiment.validation.every
-        rounds = min(at_most, -self.generation % every + 1, rounds_per_call(self._game))
+        cost = self._game.ticks * self._game.entities + self._game.rows * self._game.cols
+        rounds = min(at_most, -self.generation % every + 1, max(_ENTITY_TICKS_PER_CALL // cost, 1))
         steps_per_round = len(self._lineages) * self._game.ticks
         if budget := self.experiment.max_env_steps:
             rounds = min(rounds, max(math.ceil((budget - self.env_steps) / steps_per_round), 1))
@@ -172,7 +175,7 @@ class Lineages(Evolution):
             lineage.living["genes"], lineage.living["is_marked"] = genes, marks
             lineage.marked_rounds = rounds
 
-    def start_from(self, checkpoint: Checkpoint) -> None:
+    def start_from(self, checkpoint: Saved[Any]) -> None:
         """Saved populations are dealt out in turn. A lone entity fills every seat."""
         rivals = living_rivals(checkpoint)
         if rivals is None:
@@ -184,6 +187,7 @@ class Lineages(Evolution):
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
+        self._engine.close()
 
     def _insert(self) -> None:
         """Give the guest the last seat, which is a newcomer's."""
@@ -206,7 +210,8 @@ class Lineages(Evolution):
 
     def _mean_scores(self, entities: NDArray[Any], games: NDArray[Any]) -> NDArray[np.float64]:
         self.env_steps += len(entities) * len(games) * self._game.ticks
-        means: NDArray[np.float64] = self._trials.play(entities, games)["score"].mean(1)
+        played = self._engine.play(torch.stack([*map(to_genome, entities)]), torch.tensor(games))
+        means: NDArray[np.float64] = played["score"].numpy().mean(1)
         return means
 
 

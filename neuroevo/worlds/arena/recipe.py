@@ -1,4 +1,7 @@
-"""The classic recipe: after each round the leaders have children, and newcomers fill the rest."""
+"""The classic recipe: after each round the leaders have children, and newcomers fill the rest.
+
+A round has no policy and no learner, and breeds inside its kernel, so no engine can play it.
+"""
 
 from collections.abc import Sequence
 from functools import cache

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from neuroevo import agents
 from neuroevo.agents.arguments import Floats, Indices
-from neuroevo.protocol.evolution import Snapshot
+from neuroevo.protocol.snapshot import Snapshot
 from neuroevo.worlds.meadow.brains import (
     Brains,
     Sighting,

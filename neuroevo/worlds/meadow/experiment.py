@@ -10,9 +10,9 @@ from pydantic import Field, model_validator
 from neuroevo import seeds
 from neuroevo.agents import Population
 from neuroevo.engines import Compute
-from neuroevo.protocol.checkpoint import Checkpoint, prefixed, under
-from neuroevo.protocol.evolution import Evolution, Report, Snapshot
+from neuroevo.protocol.evolution import Evolution, Report
 from neuroevo.protocol.experiment import Experiment, Findings
+from neuroevo.protocol.snapshot import Saved, Snapshot, prefixed, under
 from neuroevo.worlds.meadow import trial
 from neuroevo.worlds.meadow.brains import Brains
 from neuroevo.worlds.meadow.ecosystem import GRAZER, SPECIES, TRAITS, Meadow
@@ -128,7 +128,7 @@ class MeadowEvolution(Evolution):
         self._best_merit, self._died_out = state["best_merit"], dict(state["died_out"])
         self._take_up_stage()
 
-    def start_from(self, checkpoint: Checkpoint) -> None:
+    def start_from(self, checkpoint: Saved[Any]) -> None:
         """Draw the founders' genes from a saved meadow. A species that it lacks stays random."""
         source, pop = checkpoint.experiment, self.meadow.pop
         if not isinstance(source, MeadowExperiment):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from neuroevo import seeds
 from neuroevo.playing.agent import check_user_seeds
-from neuroevo.protocol.evolution import Snapshot
+from neuroevo.protocol.snapshot import Snapshot
 from neuroevo.worlds.meadow import trial
 from neuroevo.worlds.meadow.ecosystem import GRAZER, Meadow
 from neuroevo.worlds.meadow.settings import Rules

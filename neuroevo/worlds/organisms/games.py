@@ -1,14 +1,11 @@
 """A tournament's games, shared out over the cores."""
 
 import math
-import multiprocessing
-import signal
 import sys
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
-from functools import cache, partial
-from multiprocessing.pool import ThreadPool
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing, redirect_stdout
+from functools import partial
 from typing import Any, NamedTuple
 
 from tqdm import tqdm
@@ -16,7 +13,7 @@ from tqdm import tqdm
 from neuroevo.worlds.organisms.entrants import Entrant, begin, enter
 from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.organisms.settings import World
-from neuroevo_envs.processes import waiting
+from neuroevo_envs.processes import pools
 
 MAX_GAMES = 10**6
 
@@ -71,7 +68,7 @@ def play(
     rejoin = (players if isinstance(players, str) else tuple(players), trust)
     with (
         redirect_stdout(sys.stderr),
-        _played(entrants, rejoin, fixtures, min(workers, total)) as played,
+        closing(_played(entrants, rejoin, fixtures, min(workers, total))) as played,
     ):
         unit, interval = "search" if lowest else "game", 0.2 if sys.stderr.isatty() else 10
         bar = tqdm(played, total=total, unit=unit, mininterval=interval, delay=1, leave=False)
@@ -108,23 +105,20 @@ def search(entrant: Entrant, world: World, seed: int, setting: str) -> Row:
     return {"player": entrant.name, "lowest": (*LADDER, math.inf)[rung]}
 
 
-@contextmanager
 def _played(
     entrants: list[Entrant], rejoin: tuple[Any, bool], fixtures: list[Fixture], workers: int
-) -> Iterator[Iterator[list[Row]]]:
+) -> Generator[list[Row], None, None]:
     """Compiled players release the GIL, so threads will do. Python players need processes."""
     # Compile now, once, and on the thread that Ctrl-C reaches.
     for table in dict.fromkeys(fixture.players for fixture in fixtures):
         begin([entrants[each] for each in table], fixtures[0].world, fixtures[0].seed).run(0)
     if workers == 1:
-        yield map(partial(_play_fixture, entrants), fixtures)
+        yield from map(partial(_play_fixture, entrants), fixtures)
     elif any(entrant.load_player for entrant in entrants):
-        ignore_ctrl_c = signal.signal, (signal.SIGINT, signal.SIG_IGN)
-        with multiprocessing.get_context("spawn").Pool(workers, *ignore_ctrl_c) as processes:
-            yield waiting.results_of(processes.imap(partial(_play_in_process, rejoin), fixtures))
+        make = partial(_player_of_fixtures, *rejoin)
+        yield from pools.in_processes(make, fixtures, workers, "a tournament's worker process")
     else:
-        with ThreadPool(workers) as threads:
-            yield waiting.results_of(threads.imap(partial(_play_fixture, entrants), fixtures))
+        yield from pools.in_threads(partial(_play_fixture, entrants), fixtures, workers)
 
 
 def _play_fixture(entrants: Sequence[Entrant], fixture: Fixture) -> list[Row]:
@@ -136,11 +130,5 @@ def _play_fixture(entrants: Sequence[Entrant], fixture: Fixture) -> list[Row]:
     return [{**fixture.varied, "seed": fixture.seed, **row} for row in rows]
 
 
-def _play_in_process(rejoin: tuple[Any, bool], fixture: Fixture) -> list[Row]:
-    with redirect_stdout(sys.stderr):
-        return _play_fixture(_entered(*rejoin), fixture)
-
-
-@cache
-def _entered(players: Any, trust: bool) -> list[Entrant]:
-    return enter(players, trust=trust)
+def _player_of_fixtures(players: Any, trust: bool) -> Callable[[Fixture], list[Row]]:
+    return partial(_play_fixture, enter(players, trust=trust))

@@ -1,6 +1,5 @@
 """Entities as genomes, agents and files, and the shipped ones."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import neuroevo
-from neuroevo.engines import Compute
+from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.worlds.arena.genome import entity_policy, from_genomes, to_genome
 from neuroevo.worlds.arena.recipe import Lineage
-from neuroevo.worlds.arena.trials import Trials
 from neuroevo_envs.arena import Arena, Entity
 from tests import quick
 
@@ -41,11 +39,11 @@ def test_any_genome_has_valid_stats(wishes):
     assert (stats.sum(), stats.min() >= 1, stats.max() <= 100) == (400, True, True)
 
 
-def test_an_entity_plays_the_same_round_by_its_rules_as_an_agent_and_in_a_replay(tmp_path):
+def test_an_entity_plays_the_same_round_as_a_genome_as_an_agent_and_in_a_replay(tmp_path):
     genes = untied(0)
     genes["priorities"][2:, 1:] = 50  # two entities for which every choice is a tie
-    with ThreadPoolExecutor(1) as pool:
-        by_rules = Trials(Arena(), pool).play(genes, [5, 6])["score"]
+    with make_engine(Task("neuroevo/Arena-v0"), entity_policy()) as engine:
+        by_rules = engine.play(torch.stack([*map(to_genome, genes)]), [5, 6])["score"]
     for each, scores in zip(genes, by_rules.tolist(), strict=True):
         (tmp_path / "entity.toml").write_text(Entity.from_genes(each).toml())
         agent = neuroevo.load(tmp_path / "entity.toml", threads=1)
@@ -65,9 +63,8 @@ def test_an_entity_plays_the_same_round_by_its_rules_as_an_agent_and_in_a_replay
 def test_both_engines_give_each_genome_its_own_stats():
     genomes, results = torch.stack([to_genome(each) for each in untied(1)]), []
     for name in ("fused", "torch"):
-        evolution = neuroevo.load_experiment("arena-tuned").begin(Compute(engine=name, threads=1))
-        with evolution.engine as engine:
-            assert engine.name == evolution.engine_name == name
+        compute = Compute(engine=name, threads=1)
+        with make_engine(Task("neuroevo/Arena-v0"), entity_policy(), compute) as engine:
             results.append(engine.play(genomes, [0, 1]))
     for name in ("reward", "score", "steps", "rank"):
         assert torch.allclose(results[0][name], results[1][name])

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neuroevo.engines import Task, probe
+from neuroevo.engines import Task
+from neuroevo.engines.probe.traits import steps_of
 
 _STEPS_AT_REST, _RANDOM_STEPS = 20, 100
 _SPREADS = (0.2, 1)
@@ -25,9 +26,9 @@ class Rewards(NamedTuple):
 
 def of(task: Task) -> Rewards:
     def rewards(steps: int, spread: float) -> list[float]:
-        return [step.reward for step in probe.steps_of(task.recipe, steps, spread)]
+        return [step.reward for step in steps_of(task.recipe, steps, spread)]
 
-    ends = sum(step.has_ended for step in probe.steps_of(task.recipe, _STEPS_TO_SEE_ENDS, 1))
+    ends = sum(step.has_ended for step in steps_of(task.recipe, _STEPS_TO_SEE_ENDS, 1))
     is_brief = ends * _BRIEF_UP_TO >= _STEPS_TO_SEE_ENDS
     at_rest = rewards(_STEPS_AT_REST, spread=0)
     is_dense = bool(np.mean(np.diff(at_rest) != 0) >= _DENSE_FROM)

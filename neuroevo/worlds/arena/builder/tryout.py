@@ -1,29 +1,22 @@
 """Trying an entity against evolved rivals."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
-
+from neuroevo.engines import Compute, Task
 from neuroevo.runs.loading import load_checkpoint
-from neuroevo.worlds.arena.agent import arena_of
+from neuroevo.worlds.arena.agent import ENV_ID, EntityAgent, arena_of
 from neuroevo.worlds.arena.lineages import LineagesExperiment, latest_of, living_rivals
-from neuroevo.worlds.arena.trials import Trials, advance_tick
 from neuroevo_envs.arena import Arena, Entity
-from neuroevo_envs.arena.records import LEARNER
-from neuroevo_envs.canvas import pygame
 from neuroevo_envs.core.errors import InputError
-from neuroevo_envs.game import Status
-from neuroevo_envs.gym_envs.batch import Batch
 
 ROUNDS = 500
 
 
 def arena_with_rivals(source: str, changes: Mapping[str, Any]) -> Arena:
     """A checkpoint's arena, with its first population in the seats after the learner's."""
-    checkpoint = load_checkpoint(source)
-    rivals = living_rivals(latest_of(checkpoint, source))
+    checkpoint = load_checkpoint(latest_of(source))
+    rivals = living_rivals(checkpoint)
     if rivals is None:
         raise InputError(f"{source} holds no rivals: they come from a run of the arena experiment")
     experiment = checkpoint.experiment.with_changes(changes)
@@ -37,25 +30,14 @@ class Tryout:
     """The results of many rounds, and the first of them as a scene."""
 
     def __init__(self, game: Arena, entity: Entity) -> None:
-        with ThreadPoolExecutor(1) as pool:
-            (info,) = Trials(game, pool).play(np.array([entity.genes()]), np.arange(ROUNDS))
-        score, rank, wins = (info[name].mean() for name in ("score", "rank", "won"))
+        agent = EntityAgent(Task(ENV_ID, **dict(game)), entity, Compute(threads=1), ROUNDS)
+        results = agent.evaluate(ROUNDS).results
+        score, rank, wins = (results[name].mean() for name in ("score", "rank", "won"))
         self.verdict = (
             f"Over {ROUNDS} rounds against evolved rivals it scores {score:.0f}, "
             f"places {rank:.1f} of {game.entities} and wins {wins:.0%}."
         )
         self.frames_per_second = 2 * game.frames_per_second
-        self._batch = Batch(game, 1)
-        self._batch.states["genes"][0, LEARNER] = entity.genes()
-        self._batch.seed(0, 0)
-        self._batch.reset(self._batch.everyone)
+        replay = agent.replay(0)
+        self.advance, self.draw = replay.advance, replay.draw
         self.advance()  # any compiling happens here, off the window's thread
-
-    def advance(self) -> bool:
-        is_running = bool(self._batch.status[0] == Status.RUNNING)
-        if is_running:
-            advance_tick(self._batch.state(0))
-        return is_running
-
-    def draw(self) -> pygame.Surface:
-        return self._batch.game.draw(self._batch.state(0))

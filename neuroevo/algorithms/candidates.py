@@ -1,0 +1,35 @@
+"""A generation's genomes, which need not all be in memory at once."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+GENES_AT_ONCE = 2**24
+"""Genomes that are made on demand come in chunks of about this many genes: 64 MiB."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    count: int
+    genes: int
+    rows: Callable[[Tensor], Tensor]
+    """From indices [N] to those genomes, float32 [N, genes]."""
+    held: Tensor | None = None
+    """All of them, if they are in memory anyway."""
+
+    @classmethod
+    def of(cls, genomes: Tensor) -> Self:
+        return cls(len(genomes), genomes.shape[1], genomes.__getitem__, genomes)
+
+    def chunks(self) -> Iterator[tuple[slice, Tensor]]:
+        """Which genomes, and those genomes, until all have been given."""
+        size = max(GENES_AT_ONCE // self.genes, 2) if self.held is None else self.count
+        for first in range(0, self.count, size):
+            which = slice(first, min(first + size, self.count))
+            yield (
+                which,
+                self.rows(torch.arange(first, which.stop)) if self.held is None else self.held,
+            )

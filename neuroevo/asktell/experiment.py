@@ -1,0 +1,49 @@
+"""The part of an experiment that every problem shares: its algorithm."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, SerializeAsAny
+
+from neuroevo.algorithms import ALGORITHMS, Algorithm, AlgorithmSettings
+from neuroevo.algorithms.ga.genetic import GASettings
+from neuroevo.asktell.loop import AskTell
+from neuroevo.asktell.problem import Problem
+from neuroevo.engines import Compute
+from neuroevo.protocol.experiment import Experiment, Findings
+from neuroevo.protocol.snapshot import Snapshot, under
+from neuroevo.text.words import amount
+from neuroevo.usercode.plugins import by_kind
+
+
+class AskTellExperiment(Experiment):
+    algorithm: Annotated[
+        SerializeAsAny[AlgorithmSettings], BeforeValidator(by_kind(ALGORITHMS, Algorithm))
+    ] = GASettings()
+
+    is_shared_by_ranks: ClassVar[bool] = True
+
+    @abstractmethod
+    def new_problem(self, compute: Compute) -> Problem: ...
+
+    @abstractmethod
+    def new_algorithm(self, device: str = "cpu") -> Algorithm[Any]:
+        """`algorithm`, built for this problem's genomes."""
+
+    def begin(self, compute: Compute) -> AskTell:
+        algorithm, problem = self.new_algorithm(compute.device), self.new_problem(compute)
+        return AskTell(algorithm, problem, lambda generation: self.at(generation).algorithm)
+
+    def algorithm_in(self, state: Snapshot) -> Algorithm[Any]:
+        """The algorithm of a run of this experiment, on the CPU."""
+        algorithm = self.new_algorithm()
+        algorithm.restore(under("algorithm", state))
+        algorithm.settings = self.at(max(state["generation"] - 1, 0)).algorithm
+        return algorithm
+
+    def findings(self, state: Snapshot) -> Findings:
+        if not (count := len(self.members(state))):
+            return super().findings(state)
+        kept = f"It keeps {amount(count, 'agent')}"
+        how = "`members` lists, `plot` draws, and --member N picks from"
+        return Findings({"members": count}, [f"{kept}, which {how}."])

@@ -1,0 +1,71 @@
+"""What the generation loop needs of whatever it is solving."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from neuroevo.algorithms.candidates import Candidates
+from neuroevo.protocol.evolution import FitnessFunction, Report
+from neuroevo.protocol.snapshot import Saved, Snapshot
+
+Champions = Callable[[int | None], Tensor]
+"""From a count to the algorithm's most promising genomes, best first: [at most count, genes]."""
+
+
+class Scores(NamedTuple):
+    fitness: Tensor
+    """[P], or [P, objectives]. The algorithm maximises it."""
+    descriptors: Tensor | None
+    """[P, descriptors], for an algorithm that takes them."""
+    score: Tensor
+    """[P]: what the user reads, which the fitness may have reshaped."""
+
+
+class Problem(ABC):
+    """It scores candidates, and decides which genome is the run's best."""
+
+    engine_name: str
+    steps: int = 0
+    """The work done so far, validation included."""
+    best_score: float = 0.0
+
+    @abstractmethod
+    def first_genomes(self, saved: Saved[Any] | None) -> Tensor | None:
+        """Where the search starts: at what was `saved`, or at the problem's own choice, if any."""
+
+    @abstractmethod
+    def prepare(self, generation: int) -> bool:
+        """Get ready for a generation. True if its fitness means something else than before."""
+
+    @abstractmethod
+    def evaluate(self, candidates: Candidates, generation: int) -> Scores: ...
+
+    @abstractmethod
+    def is_validation_due(self, generation: int) -> bool: ...
+
+    @abstractmethod
+    def validate(self, champions: Champions, generation: int, report: Report) -> None:
+        """Try the champions on what selection never sees, and put any new best in the report."""
+
+    @abstractmethod
+    def agent_of(self, genome: Tensor) -> Snapshot:
+        """The genome, with all else that a saved agent needs."""
+
+    @abstractmethod
+    def score_with(self, function: FitnessFunction | None, generation: int) -> None:
+        """As `Evolution.score_with`, for a run that is about to play `generation`."""
+
+    @abstractmethod
+    def state(self) -> Snapshot: ...
+
+    @abstractmethod
+    def restore(self, state: Snapshot) -> None: ...
+
+    def metrics(self, champions: Champions) -> dict[str, float]:
+        """Further columns of metrics.csv, the same in every generation."""
+        return {}
+
+    def close(self) -> None:  # noqa: B027
+        """Release threads and processes."""

@@ -1,0 +1,64 @@
+"""What an engine is asked to play, and what it gives back."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import torch
+from torch import Tensor
+
+from neuroevo.policies import Policy
+
+Episodes: TypeAlias = dict[str, Tensor]
+"""Each of a task's results, such as `reward` and `steps`, as float64 [matches, episodes]."""
+
+SEEN = "observations"
+"""With `measure`: each observed value's sum and sum of squares, [matches, episodes, 2, values]."""
+
+
+class Matches(NamedTuple):
+    """All that decides some episodes. A match is one line-up of players, on one or more seeds."""
+
+    policy: Policy
+    """The engine's own, though it may carry other input statistics."""
+    genomes: Tensor
+    """float32 [P, genes]"""
+    players: Tensor
+    """int64 [matches, seats]: which genome takes each seat."""
+    seeds: Tensor
+    """int64 [matches, episodes]"""
+    measure: bool = False
+    """Whether the results include `SEEN`."""
+
+    @classmethod
+    def alone(cls, policy: Policy, genomes: Tensor, seeds: Tensor, measure: bool = False) -> Self:
+        """A match of one seat for each genome, on the seeds [E] or [P, E]."""
+        players = torch.arange(len(genomes))[:, None]
+        return cls(policy, genomes, players, seeds.expand(len(genomes), -1), measure)
+
+    def in_seat(self, seat: int) -> Tensor:
+        """The genome that takes a seat in each match: [matches, genes]."""
+        players = self.players[:, seat]
+        is_in_order = players.equal(torch.arange(len(self.genomes)))
+        return self.genomes if is_in_order else self.genomes[players.to(self.genomes.device)]
+
+    def part(self, matches: slice | Tensor, episodes: slice = slice(None)) -> Self:
+        return self._replace(players=self.players[matches], seeds=self.seeds[matches, episodes])
+
+    def singly(self) -> Self:
+        """The same episodes, each as a match of its own."""
+        players = self.players.repeat_interleave(self.seeds.shape[1], 0)
+        return self._replace(players=players, seeds=self.seeds.reshape(-1, 1))
+
+
+def gathered(shape: tuple[int, ...], parts: Iterable[tuple[Any, Mapping[str, Any]]]) -> Episodes:
+    """Results of this shape, from (index, results) of its parts. An `info.KEY` may leave NaNs."""
+    whole: Episodes = {}
+    for index, part in parts:
+        for name, given in part.items():
+            values = torch.as_tensor(given)
+            if name not in whole:
+                whole[name] = values.new_full(
+                    (*shape, *values.shape[2:]), torch.nan, dtype=torch.float64
+                )
+            whole[name][index] = values.double()
+    return whole
