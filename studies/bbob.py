@@ -49,8 +49,16 @@ def pycma(function, dimension: int, target: float, seed: int) -> tuple[float, in
     dice = np.random.default_rng(seed)
     budget = CALLS_PER_DIMENSION * dimension
     options = {"maxfevals": budget, "ftarget": target, "seed": seed, "verbose": -9, "verb_log": 0}
-    _, strategy = cma.fmin2(function, lambda: dice.uniform(-4, 4, dimension), 2, options, restarts=9)
-    return strategy.best.f, strategy.countevals
+    bests = []  # the strategy that it returns knows only its last restart
+    _, strategy = cma.fmin2(
+        function,
+        lambda: dice.uniform(-4, 4, dimension),
+        2,
+        options,
+        restarts=9,
+        callback=lambda strategy: bests.append(strategy.best.f),
+    )
+    return min(*bests, strategy.best.f), strategy.countevals
 
 
 def ours(function, dimension: int, target: float, seed: int) -> tuple[float, int]:
