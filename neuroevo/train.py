@@ -137,6 +137,8 @@ class Train(_WorldFlags, cli.Playing, cli.Reporting):  # type: ignore[misc]
 def _figures(run: Run) -> dict[str, Any]:
     names = "generations", "env_steps", "seconds", "best_score", "engine"
     figures = {name: getattr(run, name) for name in names}
+    if run.other_envs:
+        figures["other_envs"] = {env: each.mean for env, each in run.other_envs.items()}
     return {"run": str(run.path), **figures, "device": run.compute.device} | run.findings.figures
 
 
@@ -152,6 +154,7 @@ def _summary(run: Run) -> str:
     lines = [
         f"Played {played} in {run.seconds:,.1f} s.",
         f"The champion is from generation {born:,}. {run.best.verdict()}",
+        *(f"With {env}: {each.headline()}" for env, each in run.other_envs.items()),
         *run.findings.sentences,
         f"See it play: {_command_for(run, 'render')}",
     ]

@@ -34,13 +34,13 @@ class AskTell(Evolution):
 
         with settings.blamed():
             candidates = algorithm.candidates()
-        fitness, descriptors, score = problem.evaluate(candidates, generation)
+        fitness, descriptors, score, further = problem.evaluate(candidates, generation)
         with settings.blamed():
             algorithm.tell(fitness) if descriptors is None else algorithm.tell(fitness, descriptors)
             own_metrics = {name: float(value) for name, value in algorithm.metrics().items()}
 
         report = Report(_metrics(fitness, score) | own_metrics)
-        report.metrics |= problem.metrics(algorithm.champions)
+        report.metrics |= {**further, **problem.metrics(algorithm.champions)}
         if problem.is_validation_due(generation):
             problem.validate(algorithm.champions, generation, report)
             if settings.layout_class is None:  # or else a gene means something else in each genome
@@ -49,6 +49,15 @@ class AskTell(Evolution):
         self._candidates, self._fitness = candidates, fitness
         self.generation, self.env_steps = generation + 1, problem.steps
         return report
+
+    def conclude(self) -> Snapshot | None:
+        return self.problem.conclude(self.algorithm.champions, self.generation - 1)
+
+    def rescore(self, best: Snapshot) -> Snapshot:
+        rescored, has_changed = self.problem.rescore(best, self.generation)
+        if has_changed:
+            self.algorithm.forget_fitness()
+        return rescored
 
     def champion(self) -> Snapshot:
         return self.problem.agent_of(self.algorithm.champions(1)[0])
@@ -64,6 +73,7 @@ class AskTell(Evolution):
         self.algorithm.restore(under("algorithm", state))
         self.problem.restore(state)
         self.generation = state["generation"]
+        self.algorithm.settings = self._settings_at(max(self.generation - 1, 0))
         self.env_steps = self.problem.steps = state["env_steps"]
 
     def score_with(self, function: FitnessFunction | None) -> None:

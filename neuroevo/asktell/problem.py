@@ -1,7 +1,7 @@
 """What the generation loop needs of whatever it is solving."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from torch import Tensor
@@ -21,6 +21,8 @@ class Scores(NamedTuple):
     """[P, descriptors], for an algorithm that takes them."""
     score: Tensor
     """[P]: what the user reads, which the fitness may have reshaped."""
+    metrics: Mapping[str, float] = {}
+    """Any further figures of this generation."""
 
 
 class Problem(ABC):
@@ -48,6 +50,14 @@ class Problem(ABC):
     @abstractmethod
     def validate(self, champions: Champions, generation: int, report: Report) -> None:
         """Try the champions on what selection never sees, and put any new best in the report."""
+
+    def conclude(self, champions: Champions, generation: int) -> Snapshot | None:
+        """As `Evolution.conclude`, where `generation` was the last to be played."""
+        return None
+
+    def rescore(self, best: Snapshot, generation: int) -> tuple[Snapshot, bool]:
+        """As `Evolution.rescore`, and whether the problem has changed since it was scored."""
+        return best, False
 
     @abstractmethod
     def agent_of(self, genome: Tensor) -> Snapshot:

@@ -10,7 +10,7 @@ import itertools
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import tomli_w
 from filelock import FileLock, Timeout
@@ -20,6 +20,7 @@ from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.files import PARTIAL_PREFIX, naming, once_free, sync, write_whole
 from neuroevo.protocol.migrations import FORMAT
 from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.settings import read_toml
 
 
 class FolderLostError(InputError):
@@ -65,9 +66,9 @@ class RunFolder:
 
     def rewind(self, last: Checkpoint) -> None:
         """Make the checkpoints and the config agree with `last`."""
+        # The config comes first: were it the older after a kill, it would pass for an edit.
+        self._write_config({"format": FORMAT} | last.experiment.table())
         self.save_last(last)
-        config = {"format": FORMAT} | last.experiment.table()
-        write_whole(self.place / layout.CONFIG, tomli_w.dumps(config).encode())
         for generation, path in layout.champions(self.place).items():
             if generation >= last.generation:
                 once_free(path, path.unlink)
@@ -100,6 +101,17 @@ class RunFolder:
 
     def __exit__(self, *_: object) -> None:
         self._lock.release()
+
+    def _write_config(self, config: dict[str, Any]) -> None:
+        """If the user has written comments there, their file is kept beside it."""
+        self.check_held()
+        if (path := self.place / layout.CONFIG).exists():
+            if (present := read_toml(path)) == config:
+                return
+            if path.read_text("utf-8-sig") != tomli_w.dumps(present):
+                names = (path.with_suffix(f".edited-{n}.toml") for n in itertools.count(1))
+                write_whole(next(each for each in names if not each.exists()), path.read_bytes())
+        write_whole(path, tomli_w.dumps(config).encode())
 
     def _save(self, checkpoint: Checkpoint, path: Path, *, synced: bool = True) -> None:
         self.check_held()

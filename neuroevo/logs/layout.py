@@ -19,8 +19,8 @@ def champion(run: Path, generation: int) -> Path:
 
 def champions(run: Path) -> dict[int, Path]:
     """A run's champions by generation, earliest first."""
-    paths = (run / CHAMPIONS).glob("*.safetensors")
-    return dict(sorted((int(path.stem), path) for path in paths if path.stem.isdecimal()))
+    paths = (path for path in (run / CHAMPIONS).glob("*.safetensors") if path.stem.isdecimal())
+    return dict(sorted((int(p.stem), p) for p in paths if p == champion(run, int(p.stem))))
 
 
 def unused_folder(name: str) -> Path:

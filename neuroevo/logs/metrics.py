@@ -3,7 +3,9 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +26,8 @@ _LEADING = (
     "seconds",
 )
 
+_DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+(?:[eE][-+]?\d+)?)$")
+
 
 class MetricsWriter:
     """Appends from `generation` on, in the place of any rows that a killed run left there."""
@@ -31,7 +35,7 @@ class MetricsWriter:
     def __init__(self, run: Path, generation: int) -> None:
         self._path = path = run / layout.METRICS
         columns, rows = _read_rows(path) if path.exists() else ([], [])
-        kept = [row for row in rows if row[0] < generation]
+        kept = [row for row in rows if float(row[columns.index("generation")]) < generation]
         self._columns = columns if kept else []
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows([columns, *kept] if kept else [])
@@ -45,7 +49,7 @@ class MetricsWriter:
                 leading = [name for name in _LEADING if name in row]
                 self._columns = [*dict.fromkeys([*leading, *row])]
                 self._writer.writerow(self._columns)
-            self._writer.writerow([row[name] for name in self._columns])
+            self._writer.writerow([row.get(name, "") for name in self._columns])
             self._file.flush()
 
     def sync(self) -> None:
@@ -70,19 +74,29 @@ def read_metrics(run: Path) -> dict[str, NDArray[np.float64]]:
     columns, rows = _read_rows(path)
     if not rows:
         raise InputError(f"{path} has no rows yet")
-    return dict(zip(columns, np.array(rows, float).T, strict=True))
+    found = {}
+    for name, cells in zip(columns, zip(*rows, strict=True), strict=True):
+        with suppress(ValueError):  # a column of the user's own notes
+            found[name] = np.array([cell or "nan" for cell in cells], float)
+    return found
 
 
-def _read_rows(path: Path) -> tuple[list[str], list[list[float]]]:
+def _read_rows(path: Path) -> tuple[list[str], list[list[str]]]:
+    """The header, and the rows in order, as train wrote them or a spreadsheet saved them."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        # A line without its end was cut off by a kill, or is being written right now.
-        whole_lines = text[: text.rfind("\n") + 1].splitlines()
-        columns, *rows = [row for row in csv.reader(whole_lines) if any(row)] or [["generation"]]
-        if columns[0] != "generation" or any(len(row) != len(columns) for row in rows):
-            raise ValueError("its columns are not those that train wrote")
-        return columns, [
-            [int(cell) if cell.isdecimal() else float(cell) for cell in row] for row in rows
-        ]
+        lines = [line for line in path.read_text("utf-8-sig").splitlines() if line.strip(",; \t")]
+        delimiter = max(",;\t", key=lines[0].count) if lines else ","
+        columns, *rows = [*csv.reader(lines, delimiter=delimiter)] or [["generation"]]
+        if rows and len(rows[-1]) < len(columns):  # cut off by a kill, or being written right now
+            rows.pop()
+        if "generation" not in columns or any(len(row) != len(columns) for row in rows):
+            raise ValueError("its first line should name its columns, with generation among them")
+        if delimiter != ",":
+            rows = [[_DECIMAL_COMMA.sub(r"\1.\2", cell) for cell in row] for row in rows]
+        for name in set(_LEADING) & set(columns):  # only numbers may stand in these
+            np.array([row[columns.index(name)] or "nan" for row in rows], float)
+        return columns, sorted(rows, key=lambda row: float(row[columns.index("generation")]))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except (ValueError, csv.Error) as error:
         raise InputError(f"cannot read {path}: {error}") from None

@@ -8,7 +8,7 @@ import json
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -31,6 +31,7 @@ from neuroevo_envs.core.settings import Settings
 
 MAX_BYTES = 2**33
 _HEADER_KEY = "neuroevo"
+_RESUMES_WITH = "earlier_best"
 _LENGTH_BYTES, _MAX_HEADER_BYTES = 8, 10**8
 """A safetensors file starts with the length of its JSON, which that format limits."""
 
@@ -46,6 +47,18 @@ class _Header(Settings):
 @dataclass(frozen=True)
 class Checkpoint(Saved[Experiment]):
     experiment: Experiment
+
+    def concluded(self, best: Snapshot) -> Checkpoint:
+        """With a best that only the run's stopping brought. The one before stays in the state."""
+        state = (self.state or {}) | prefixed(_RESUMES_WITH, self.agent or {})
+        return replace(self, agent=best, state=state)
+
+    def unconcluded(self) -> Checkpoint:
+        """The reverse, so that a resumed run is the same as one that never stopped."""
+        if not (self.state and (best := under(_RESUMES_WITH, self.state))):
+            return self
+        state = {k: v for k, v in self.state.items() if not k.startswith(f"{_RESUMES_WITH}.")}
+        return replace(self, agent=best, state=state)
 
     def members(self) -> list[Snapshot]:
         """The agents of its archive or front, each with the `figures` that tell it apart."""
@@ -121,18 +134,25 @@ class Checkpoint(Saved[Experiment]):
     def from_bytes(
         cls, data: bytes, path: Path, trust: Trust = False, given: Given | None = None
     ) -> Checkpoint:
-        header, tensors = _verified(path, data)
+        header, tensors = verified(path, data)
         config = upgraded(header.format, header.config)
         contents = upgraded_contents(header.format, header.values | tensors)
-        with trusting(path, trust, given or {}):
-            try:
-                local = local_among(tables.flattened(config))
-                again = {key: value for key, value in (given or {}).items() if key in local}
-                experiment = Experiment.from_table(tables.merged(config, again))
-            except InputError as error:
-                raise InputError(f"{path} cannot be used here: {error}") from None
+        experiment = stored_experiment(config, path, trust, given)
         agent, state = under("agent", contents) or None, under("state", contents) or None
         return cls(experiment, header.generation, agent, state, header.seconds, path)
+
+
+def stored_experiment(
+    config: Mapping[str, Any], path: Path, trust: Trust, given: Given | None
+) -> Experiment:
+    """The settings in a run's file, with the code that is `given` again in place of its names."""
+    local = local_among(tables.flattened(config))
+    again = {key: value for key, value in (given or {}).items() if key in local}
+    with trusting(path, trust, given or {}):
+        try:
+            return Experiment.from_table(tables.merged(config, again))
+        except InputError as error:
+            raise InputError(f"{path} cannot be used here: {error}") from None
 
 
 def _is_like(value: Any, usual: Any) -> bool:
@@ -160,7 +180,7 @@ def _read_whole(path: Path, file: IO[bytes]) -> bytes:
     return file.read()
 
 
-def _verified(path: Path, data: bytes) -> tuple[_Header, dict[str, Tensor]]:
+def verified(path: Path, data: bytes) -> tuple[_Header, dict[str, Tensor]]:
     header = _read_header(path, io.BytesIO(data))
     try:
         tensors = safetensors.torch.load(data)

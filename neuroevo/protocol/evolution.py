@@ -24,7 +24,7 @@ class Report:
     """What happened in the last generation played."""
 
     metrics: dict[str, float]
-    """Columns of metrics.csv, the same in every report. The progress bar shows three."""
+    """The first report's are the columns of metrics.csv. The progress bar shows three."""
     scalars: dict[str, float] = field(default_factory=dict)
     """Further curves for TensorBoard, by tag."""
     histograms: dict[str, Tensor] = field(default_factory=dict)
@@ -47,6 +47,17 @@ class Evolution(ABC):
 
         Nothing that comes of a run may depend on how its generations were split into calls.
         """
+
+    def conclude(self) -> Snapshot | None:
+        """When a run stops between validations: its last champion, if that is a new best.
+
+        No generation follows, and its state is not saved again.
+        """
+        return None
+
+    def rescore(self, best: Snapshot) -> Snapshot:
+        """When a run resumes: its best, scored again, since the env may have changed."""
+        return best
 
     @abstractmethod
     def champion(self) -> Snapshot:

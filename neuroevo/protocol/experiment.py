@@ -65,6 +65,10 @@ class Experiment(Settings):
     def open(self, snapshot: Snapshot, compute: Compute) -> Evolved:
         """What this experiment's `best` or `champion` stands for."""
 
+    def evaluate_in_other_envs(self, snapshot: Snapshot, compute: Compute) -> Mapping[str, Any]:
+        """An agent's `Evaluation` in each other env of the run, by how that env differs."""
+        return {}
+
     @property
     def code(self) -> tuple[str, ...]:
         """The names that it imports."""

@@ -48,7 +48,7 @@ def upgraded_contents(format: int, contents: Table) -> dict[str, Any]:
     contents = dict(contents)
     if format <= 2 and "state.algorithm.generation" in contents:  # it was the run's clock too
         contents["state.generation"] = contents["state.algorithm.generation"]
-        contents.setdefault("state.measure", "")
+        contents = {"state.measure": "", "state.games": None, "state.validated": 0} | contents
     return contents
 
 

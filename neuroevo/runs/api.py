@@ -19,6 +19,7 @@ from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import FitnessFunction
 from neuroevo.protocol.experiment import Experiment
 from neuroevo.runs import bundled, followers, resuming
+from neuroevo.runs.arguments import check_types
 from neuroevo.runs.loading import Source, load_checkpoint, load_experiment
 from neuroevo.runs.progress import Progress
 from neuroevo.runs.run import Run
@@ -77,6 +78,8 @@ def evolve(
 
     `env` is a Gymnasium id, or a callable that returns an env.
     """
+    check_types(experiment=experiment, env=env, seed=seed, start=start, out=out)
+    check_types(resume_if_exists=resume_if_exists, **options)
     changes = _changes(options) | _given(seed=seed, start=start and str(start))
     table = experiment if isinstance(experiment, Mapping) else {}
     if followed := _join_ranks(options, _code_in(tables.merged(table, changes | _naming(env)))):
@@ -99,7 +102,10 @@ def evolve(
             # Defaults may have changed since, so only what was asked for has to be the same.
             asked = resuming.as_asked(last, chosen, changes) if env else chosen
             resuming.check_same(last, asked)
-            return runner.resume(folder, last, resuming.to_limits_of(last, asked))
+            edited = resuming.with_edits(last, path / layout.CONFIG, trust, chosen.local_code)
+            return runner.resume(
+                folder, last, resuming.to_limits_of(edited, last.experiment, asked)
+            )
 
 
 def resume(run: Source, *, env: MakeEnv | None = None, **options: Unpack[Options]) -> Run:
@@ -107,6 +113,7 @@ def resume(run: Source, *, env: MakeEnv | None = None, **options: Unpack[Options
 
     Code that has no name to import it by is given again: as `env`, as `fitness`, or in `set`.
     """
+    check_types(run=run, env=env, **options)
     changes = _changes(options) | _naming(env)
     code = _code_in(changes)
     if followed := _join_ranks(options, code):
@@ -118,6 +125,7 @@ def resume(run: Source, *, env: MakeEnv | None = None, **options: Unpack[Options
         raise InputError(f"{run} is not a run folder: there is no {path / layout.LAST}.{hint}")
     with RunFolder(path) as folder:
         last = Checkpoint.read(path / layout.LAST, options.get("trust", False), code)
+        last = resuming.with_edits(last, path / layout.CONFIG, options.get("trust", False), code)
         experiment = resuming.with_changes(last, changes, {**code, **_naming_fitness(options)})
         with _runner(experiment, options) as runner:
             return runner.resume(folder, last, experiment)
@@ -133,6 +141,7 @@ def load(checkpoint: Source, kind: type[Any] = object, **options: Unpack[LoadOpt
     Some worlds' checkpoints open as a class of their own. Naming it as `kind` checks that, and
     tells a type checker.
     """
+    check_types(checkpoint=checkpoint, kind=kind, **options)
     for name in options:
         choose(name, LoadOptions.__annotations__, "keyword")
     compute = _compute(options, options.get("engine", "auto"))

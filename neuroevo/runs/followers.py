@@ -6,6 +6,7 @@ derives the same genomes from the same results, so no genome travels and no disk
 
 import os
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from neuroevo.engines import Compute, ranks
@@ -25,13 +26,13 @@ def begin(path: Path, last: Checkpoint) -> None:
 
 
 def announce(generations: int) -> None:
+    """With 0, the run concludes."""
     if ranks.count() > 1:
         ranks.broadcast_number(generations)
 
 
 def end(last: Checkpoint) -> None:
     if ranks.count() > 1:
-        ranks.broadcast_number(0)
         ranks.broadcast_bytes(last.to_bytes())
 
 
@@ -44,10 +45,15 @@ def follow(compute: Compute, fitness: FitnessFunction | None, code: Given) -> Ru
     with torch_threads(1), closing(last.experiment.begin(compute)) as evolution:
         evolution.restore(last.state or {})
         evolution.score_with(fitness)
+        if last.agent:
+            evolution.rescore(last.agent)
         metrics = {}
         while generations := ranks.broadcast_number():
             metrics = evolution.advance(generations).metrics
-        return Run.of(path, _receive_last(path, code), compute, evolution, metrics)
+        if evolution.generation:
+            evolution.conclude()
+        last = _receive_last(path, code)
+        return replace(Run.of(path, last.unconcluded(), compute, evolution, metrics), last=last)
 
 
 def _receive_last(run: Path, code: Given) -> Checkpoint:

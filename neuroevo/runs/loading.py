@@ -6,11 +6,14 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
+from torch import Tensor
+
 from neuroevo.logs import layout
 from neuroevo.protocol import migrations, tables, world
-from neuroevo.protocol.checkpoint import Checkpoint
+from neuroevo.protocol.checkpoint import Checkpoint, verified
 from neuroevo.protocol.experiment import Experiment
 from neuroevo.runs import bundled
+from neuroevo.runs.arguments import check_types
 from neuroevo.usercode.importing import Trust, trusting
 from neuroevo.usercode.names import Given
 from neuroevo_envs.core.errors import InputError, choose, suggest
@@ -30,6 +33,7 @@ def load_experiment(
     `changes` are what `--set` gives, such as `{"env.rows": 12}`. A run's config, like its
     checkpoints, imports the code that it names only with `trust`.
     """
+    check_types(source=source, changes=changes, trust=trust)
     if isinstance(source, Experiment):
         return source.with_changes(changes or {})
     if isinstance(source, Mapping):
@@ -63,6 +67,13 @@ def load_checkpoint(
         converted: Checkpoint = resolve_name(reader)(path)
         return converted
     return Checkpoint.read(path, trust, given)
+
+
+def tensors_in(source: Source) -> dict[str, Tensor]:
+    """Those of what `load_checkpoint` would give. No code is imported, so it needs no trust."""
+    if (path := find_checkpoint(source)).suffix.lower() in world.installed().readers:
+        return verified(path, load_checkpoint(path).to_bytes())[1]
+    return verified(path, path.read_bytes())[1]
 
 
 def find_checkpoint(source: Source, in_folder: str = layout.BEST) -> Path:

@@ -94,6 +94,11 @@ class Recorder:
         if seconds - self._pictured_at >= _SECONDS_BETWEEN_PICTURES:
             self.picture_best()
 
+    def conclude(self) -> None:
+        """Let the last champion compete for the best. A resume goes on as if it had not."""
+        if self.last.generation and (best := self._evolution.conclude()):
+            self.last = self.last.concluded(best | {"generation": self.last.generation - 1})
+
     def save(self) -> None:
         self._saved_at = self.last.seconds
         self._metrics.sync()
@@ -146,12 +151,14 @@ class Recorder:
 
     def _rescue(self) -> str:
         """Save the run in a new folder, and say where."""
+        trust = ["--trust"] * bool(self._experiment.code)
         with self._folder.sibling("rescued") as rescued:
             self._metrics.copy_to(rescued.place)
+            rescued.save_last(self.last)
             rescued.rewind(self.last)
         return (
             f"The run has stopped at generation {self.last.generation:,}, and is saved in "
-            f"{rescued.path}. To continue: train {shell.join('--resume', rescued.path)}"
+            f"{rescued.path}. To continue: train {shell.join('--resume', rescued.path, *trust)}"
         )
 
     def _keep_champion(self, generation: int) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from neuroevo.engines import Compute
 from neuroevo.logs.metrics import read_metrics
 from neuroevo.playing.agent import Agent
+from neuroevo.playing.evaluation import Evaluation
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import Evolution
 from neuroevo.protocol.experiment import Experiment, Findings
@@ -69,7 +71,7 @@ class Run:
     @property
     def is_at_a_limit(self) -> bool:
         """Whether it has reached its generations, its steps or its target."""
-        return _is_complete(self.last, self.env_steps)
+        return _is_complete(self.last.unconcluded(), self.env_steps)
 
     @property
     def findings(self) -> Findings:
@@ -96,6 +98,11 @@ class Run:
     def best(self) -> Agent:
         """The best on validation seeds. As in `load`, some worlds have a class of their own."""
         return cast(Agent, self.experiment.open(self.last.require_agent(), self.compute))
+
+    @cached_property
+    def other_envs(self) -> Mapping[str, Evaluation]:
+        """How `best` does on fresh games of each other env that the run trains or validates on."""
+        return self.experiment.evaluate_in_other_envs(self.last.require_agent(), self.compute)
 
     def __repr__(self) -> str:
         return (

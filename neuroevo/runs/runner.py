@@ -1,8 +1,11 @@
-"""The generation loop."""
+"""Driving an evolution from its start, or from a checkpoint, until it stops."""
 
+import _thread
 import math
-from collections.abc import Callable
-from contextlib import closing
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +13,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from neuroevo.engines import Compute
+from neuroevo.engines import Compute, ranks
 from neuroevo.engines.compute import torch_threads
 from neuroevo.logs import layout
 from neuroevo.logs.folder import RunFolder, check_unused
@@ -23,6 +26,8 @@ from neuroevo.runs.recorder import Recorder
 from neuroevo.runs.run import Run
 from neuroevo.usercode.importing import Trust
 from neuroevo_envs.core.errors import InputError
+
+_SECONDS_TO_CONCLUDE = 1
 
 Callback = Callable[[Run], object]
 """Called before the first generation and after each. Returning True stops the run."""
@@ -54,32 +59,42 @@ class Runner:
             with RunFolder.create(out, name) as folder:
                 if source:
                     folder.save_start(source)
-                folder.rewind(first)
+                folder.save_last(first)
+                followers.begin(folder.path, first)
                 return self._evolve(folder, first, evolution)
 
     def resume(self, folder: RunFolder, last: Checkpoint, experiment: Experiment) -> Run:
         """Continue from `last`, with the settings of `experiment`."""
         with torch_threads(1), closing(experiment.begin(self.compute)) as evolution:
+            last = replace(last.unconcluded(), experiment=experiment)
             last.restore(evolution)
             evolution.score_with(self.fitness)
-            last = replace(last, experiment=experiment)
-            folder.rewind(last)
+            followers.begin(folder.path, last)
+            if last.agent and (best := evolution.rescore(last.agent)) is not last.agent:
+                _note_new_score(last.agent["score"], best["score"])
+                last = replace(last, agent=best, state=evolution.state())
             return self._evolve(folder, last, evolution)
 
     def _evolve(self, folder: RunFolder, last: Checkpoint, evolution: Evolution) -> Run:
         # Outside the engines torch has one thread: more would only spin, and change how sums round.
         deadline = last.seconds + (math.inf if self.max_seconds is None else self.max_seconds)
-        followers.begin(folder.path, last)
+        folder.rewind(last)
         with Recorder(folder, last, evolution, self.compute) as recorder:
             run = Run.of(folder.path, last, self.compute, evolution, {})
-            stop = self._call_back(run)
-            while not (stop or run.is_over):
-                at_most = recorder.generations_until_due()
-                followers.announce(at_most)
-                report = evolution.advance(at_most)
-                recorder.record(report)
-                run = Run.of(folder.path, recorder.last, self.compute, evolution, report.metrics)
-                stop = self._call_back(run) or run.seconds >= deadline
+            with _concluding_if_cut_short(recorder, evolution):
+                stop = self._call_back(run)
+                while not (stop or run.is_over):
+                    at_most = recorder.generations_until_due()
+                    followers.announce(at_most)
+                    report = evolution.advance(at_most)
+                    recorder.record(report)
+                    run = Run.of(
+                        folder.path, recorder.last, self.compute, evolution, report.metrics
+                    )
+                    stop = self._call_back(run) or run.seconds >= deadline
+            followers.announce(0)
+            recorder.conclude()
+            run = replace(run, last=recorder.last)
             followers.end(run.last)
             recorder.picture_best()
         return run
@@ -87,6 +102,34 @@ class Runner:
     def _call_back(self, run: Run) -> bool:
         answers = [callback(replace(run, metrics=dict(run.metrics))) for callback in self.callbacks]
         return any(map(_is_true, answers))
+
+
+@contextmanager
+def _concluding_if_cut_short(recorder: Recorder, evolution: Evolution) -> Iterator[None]:
+    """After Ctrl-C or an error the run is saved, and its last champion gets a moment to compete."""
+    try:
+        yield
+    except BaseException:
+        if ranks.count() == 1 and threading.current_thread() is threading.main_thread():
+            alarm = threading.Timer(_SECONDS_TO_CONCLUDE, _thread.interrupt_main)
+            with suppress(Exception, KeyboardInterrupt):  # the first cause is the one to report
+                recorder.save()
+                try:
+                    alarm.start()
+                    evolution.restore(recorder.last.state or {})
+                    recorder.conclude()
+                finally:
+                    alarm.cancel()
+        raise
+
+
+def _note_new_score(before: float, now: float) -> None:
+    if f"{before:,.4g}" != f"{now:,.4g}":
+        warnings.warn(
+            f"the run's best scored {before:,.4g}, and now scores {now:,.4g}: its env, its code or "
+            "its games have changed. The run goes on from the new score",
+            stacklevel=1,
+        )
 
 
 def _is_true(answer: Any) -> bool:

@@ -103,9 +103,10 @@ def test_a_resume_goes_to_the_total_last_asked_for_on_the_same_engine(evolve):
 def test_what_was_written_after_the_last_checkpoint_is_undone(evolve):
     """What a kill leaves: logs, champions and a best that are ahead of `last`."""
     run = evolve("killed", 2)
-    early = (run.path / "last.safetensors").read_bytes()
+    early = {name: (run.path / name).read_bytes() for name in (layout.LAST, layout.CONFIG)}
     neuroevo.resume(run.path, generations=30, set={"fitness.formula": "score + steps"})
-    (run.path / "last.safetensors").write_bytes(early)
+    for name, data in early.items():
+        (run.path / name).write_bytes(data)
     with (run.path / "metrics.csv").open("a") as file:
         file.write("30,1")
     neuroevo.resume(run.path, generations=5)

@@ -2,7 +2,7 @@
 
 import warnings
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, cast
 
 from torch import Tensor
 
@@ -11,11 +11,18 @@ from neuroevo.engines import Compute
 from neuroevo.engines.probe.traits import last_info_of
 from neuroevo.engines.stepped.foreign_drivers import numbers_in
 from neuroevo.playing.agent import Agent
+from neuroevo.playing.evaluation import Evaluation
 from neuroevo.problems.episodes import formula
 from neuroevo.problems.episodes.problem import EpisodeProblem
 from neuroevo.problems.episodes.settings import EpisodeSettings
 from neuroevo.protocol import world
 from neuroevo.protocol.snapshot import Snapshot
+
+_IN_ONE_ENV: dict[str, Any] = {
+    "stages": [],
+    "fitness": {"env": None, "plus": []},
+    "validation": {"env": None, "plus": []},
+}
 
 
 class EpisodeExperiment(EpisodeSettings):
@@ -42,6 +49,16 @@ class EpisodeExperiment(EpisodeSettings):
         agent: type[Agent] = resolve_name(own) if own else Agent
         policy, games = self.built_policy.carrying(snapshot), self.validation.fresh_episodes
         return agent(self.task, policy, snapshot["genome"], compute, verdict_episodes=games)
+
+    def evaluate_in_other_envs(self, snapshot: Snapshot, compute: Compute) -> dict[str, Evaluation]:
+        stages = (self, *(self.at(stage["from_generation"]) for stage in self.stages))
+        tasks = dict.fromkeys(t for s in stages for t in (*s.training_envs, *s.validation_envs))
+        found = {}
+        for task in filter(self.task.__ne__, tasks):
+            there = self.with_changes(_IN_ONE_ENV | {"env": task.table()})
+            agent = cast(Agent, there.open(snapshot, compute))
+            found[self.label_of(task)] = agent.evaluate(self.validation.fresh_episodes)
+        return found
 
     def members(self, state: Snapshot) -> list[Snapshot]:
         keeps_any = self.algorithm.makes.members is not Algorithm.members

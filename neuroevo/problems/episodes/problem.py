@@ -3,25 +3,32 @@
 import operator
 import warnings
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from neuroevo import seeds
 from neuroevo.algorithms.candidates import Candidates
-from neuroevo.asktell.loop import first_objective
 from neuroevo.asktell.problem import Champions, Problem, Scores
 from neuroevo.engines import Compute, Engine, Episodes, Matches, Task, make_engine
 from neuroevo.engines.matches import SEEN, gathered
 from neuroevo.engines.ranks import play_shared
+from neuroevo.policies import Policy
 from neuroevo.policies.inputs import Moments
 from neuroevo.problems.episodes import normalising
 from neuroevo.problems.episodes.pacing import Pace
 from neuroevo.problems.episodes.scoring import scores
 from neuroevo.problems.episodes.settings import EpisodeSettings
 from neuroevo.problems.episodes.starting import genomes_in
+from neuroevo.problems.episodes.validation import (
+    Merit,
+    Validated,
+    measure_of,
+    scores_by_env,
+    validated,
+)
 from neuroevo.protocol.evolution import FitnessFunction, Report
 from neuroevo.protocol.snapshot import Saved, Snapshot, prefixed, under
 from neuroevo_envs.core.errors import InputError
@@ -41,9 +48,12 @@ class EpisodeProblem(Problem):
         self._engines: dict[Task, Engine] = {}
         self.engine_name = self._engine(settings.task).name
         self._pace = Pace()
-        self._best_merit: float | None = None
-        """What the best was chosen for. It is comparable only while `_measure` stays the same."""
-        self._measure = ""
+        self._merit = Merit()
+        self._best: Snapshot = {}
+        self._start: Snapshot = {}
+        """The agent that the run starts from, until it has been validated."""
+        self._validated = 0
+        """How many generations had been played at the last validation."""
         self._function: FitnessFunction | None = None
         self._has_met_the_limit = False
 
@@ -51,8 +61,12 @@ class EpisodeProblem(Problem):
         """Saved genomes mean what they did only with the statistics that they evolved under."""
         if saved is None:
             first = self.policy.first_genome(self.settings.seed)
+            self._start = {} if first is None else self.agent_of(first)
             return first if first is None else first[None]
         genomes, carried = genomes_in(saved, self.settings), saved.state or saved.require_agent()
+        if saved.agent:
+            (genome,) = genomes_in(replace(saved, state=None), self.settings)
+            self._start = {"genome": genome} | self.policy.carrying(saved.agent).carried()
         self.policy = self.policy.carrying(carried)
         if self._moments:
             self._moments = normalising.restored(carried) or normalising.behind(self.policy)
@@ -78,42 +92,34 @@ class EpisodeProblem(Problem):
         terms = zip((fitness, *fitness.terms), played, strict=True)
         told = _sum(term.told(episodes, self._function, several) for term, episodes in terms)
         described = fitness.described(played[0]) if fitness.descriptors else None
-        return Scores(told, described, scores(played[0]).mean(1))
+        by_env = scores_by_env(settings, settings.training_envs, played, "score_mean")
+        return Scores(told, described, scores(played[0]).mean(1), by_env)
 
     def is_validation_due(self, generation: int) -> bool:
         return self.settings.validation.is_due(generation)
 
     def validate(self, champions: Champions, generation: int, report: Report) -> None:
-        settings = self.settings.at(generation)
-        validation, fitness = settings.validation, settings.fitness
-        genomes, terms = champions(validation.candidates), validation.terms
-        if not self._pace.allows(validation, len(genomes), self.steps):
-            return
-        counts = [self._validation_games(genomes), *(term.episodes for term in terms)]
-        games = settings.validation_seeds(sum(counts)).split(counts)
-        played = [
-            self._play(task, Matches.alone(self.policy, genomes, some))
-            for task, some in zip(settings.validation_envs, games, strict=True)
-        ]
-        self._pace.note_validation(played)
-        if validation.by_fitness:
-            several = settings.algorithm.takes_objectives
-            told = _sum(fitness.told(episodes, self._function, several) for episodes in played)
-            merits = first_objective(told)
-            measure = f"{fitness.reduce} of {fitness.function or fitness.name}"
-        else:
-            pairs = zip((validation, *terms), played, strict=True)
-            merits, measure = _sum(term.of(episodes) for term, episodes in pairs), ""
+        genomes = champions(self.settings.validation.candidates)
+        if self._pace.allows(self.settings.validation, len(genomes), self.steps):
+            self._validate(genomes, generation, report)
 
-        merits = merits.nan_to_num(nan=torch.finfo(torch.float64).min)
-        winner = int(merits.argmax())
-        merit, score = float(merits[winner]), float(scores(played[0])[winner].mean())
-        for name, values in played[0].items():
-            report.scalars[f"validation/{name}"] = float(values[winner].mean())
-        report.scalars["validation/score"] = score
-        if self._best_merit is None or merit > self._best_merit or measure != self._measure:
-            self._best_merit, self.best_score, self._measure = merit, score, measure
-            report.best = self.agent_of(genomes[winner]) | {"score": score}
+    def conclude(self, champions: Champions, generation: int) -> Snapshot | None:
+        report = Report({})
+        if self._validated <= generation:
+            self._validate(champions(self.settings.validation.candidates), generation, report)
+        return report.best
+
+    def rescore(self, best: Snapshot, generation: int) -> tuple[Snapshot, bool]:
+        before, steps, self._best = self._merit, self.steps, best
+        if before.measure != measure_of(self.settings.at(generation)):
+            return best, False  # the next validation scores it by the new measure
+        games = before.games or self._pace.validation_games(self.settings.validation)
+        now = self._validated_agent(best, games, generation).merit
+        self.steps = steps  # so that no count shows where a run was stopped
+        if before.games and now.agrees_with(before):
+            return best, False
+        self._merit, self.best_score, self._best = now, now.score, best | {"score": now.score}
+        return self._best, bool(before.games)
 
     def agent_of(self, genome: Tensor) -> Snapshot:
         return {"genome": genome} | self.policy.carried()
@@ -126,13 +132,17 @@ class EpisodeProblem(Problem):
         self._function = function
 
     def state(self) -> Snapshot:
-        best = {"merit": self._best_merit, "score": self.best_score, "measure": self._measure}
+        own = self._merit._asdict() | {"validated": self._validated}
         inputs = self.policy.carried() | normalising.saved(self._moments)
-        return best | inputs | prefixed("pace", self._pace.state())
+        return own | inputs | prefixed("pace", self._pace.state()) | prefixed("start", self._start)
 
     def restore(self, state: Snapshot) -> None:
-        self._best_merit, self.best_score = state["merit"], state["score"]
-        self._measure, self._pace = state["measure"], Pace(**under("pace", state))
+        self._merit, self._validated = (
+            Merit(*map(state.__getitem__, Merit._fields)),
+            state["validated"],
+        )
+        self.best_score = self._merit.score
+        self._pace, self._start = Pace(**under("pace", state)), under("start", state)
         self.policy, self._moments = self.policy.carrying(state), normalising.restored(state)
 
     def close(self, keeping: Collection[Task] = ()) -> None:
@@ -160,15 +170,43 @@ class EpisodeProblem(Problem):
             del episodes[SEEN]
         return episodes
 
-    def _validation_games(self, genomes: Tensor) -> int:
+    def _validate(self, genomes: Tensor, generation: int, report: Report) -> None:
+        settings = self.settings.at(generation)
+        if self._start:
+            games = self._validation_games(*self._opened(self._start))
+        else:
+            games = self._validation_games(self.policy, genomes)
+        # The start competes, and so does a best whose merit is of a measure that no longer holds.
+        is_stale = self._best and self._merit.measure != measure_of(settings)
+        if earlier := self._start or (self._best if is_stale else None):
+            self._merit, self._start = Merit(), {}
+            self._consider(self._validated_agent(earlier, games, generation), report)
+        champion = validated(settings, self._play, self.policy, genomes, games, self._function)
+        self._consider(champion, report)
+        report.scalars |= champion.curves
+        self._validated = generation + 1
+
+    def _consider(self, candidate: Validated, report: Report) -> None:
+        self._pace.note_validation(candidate.played)
+        if candidate.merit.beats(self._merit):
+            self._merit, self.best_score = candidate.merit, candidate.merit.score
+            self._best = report.best = candidate.agent
+
+    def _validated_agent(self, agent: Snapshot, games: int, generation: int) -> Validated:
+        settings = self.settings.at(generation)
+        return validated(settings, self._play, *self._opened(agent), games, self._function)
+
+    def _opened(self, agent: Snapshot) -> tuple[Policy, Tensor]:
+        return self.policy.carrying(agent), agent["genome"][None].to(self.compute.device)
+
+    def _validation_games(self, policy: Policy, genomes: Tensor) -> int:
         validation, pace = self.settings.validation, self._pace
         if pace.validation_length or pace.validation_games(validation) == validation.episodes:
             return pace.validation_games(validation)
         # These are the validation's first games, so their steps are counted there.
-        games = self.settings.validation_seeds(validation.episodes)
-        first = play_shared(
-            self._engine(self.settings.task), Matches.alone(self.policy, genomes, games)
-        )
+        games, steps = self.settings.validation_seeds(validation.episodes), self.steps
+        first = self._play(self.settings.validation_envs[0], Matches.alone(policy, genomes, games))
+        self.steps = steps
         return pace.first_validation_games(validation, first)
 
     def _play(self, task: Task, matches: Matches, exact: bool = True) -> Episodes:

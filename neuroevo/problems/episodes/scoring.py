@@ -38,6 +38,8 @@ class Scoring(Settings):
     """Where episodes are short, a genome gets more of them, so as to play about this many steps."""
     formula: str | None = None
     """What an episode is worth. By default, its score."""
+    env: dict[str, Any] | None = None
+    """Changes to the env for these games alone, such as a smaller board or held-out data."""
     reduce: Literal["mean", "min", "median"] = "mean"
     plus: tuple[Term, ...] = Field((), max_length=_MAX_TERMS)
 
@@ -76,8 +78,6 @@ class Scoring(Settings):
 
 class Fitness(Scoring):
     shared_seeds: bool = True
-    env: dict[str, Any] | None = None
-    """Changes to the env for training games alone, such as a smaller board."""
     function: str | None = None
     """The name of the function that Python gave in place of the formula. It is never imported."""
     objectives: Annotated[tuple[str, ...], Field(max_length=_MAX_FORMULAS)] | None = None

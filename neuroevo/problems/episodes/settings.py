@@ -63,12 +63,21 @@ class EpisodeSettings(AskTellExperiment):
 
     @cached_property
     def validation_envs(self) -> list[Task]:
-        """`task`, and then the env of each term of `validation.plus`."""
-        return [self.task, *self._further_envs("validation")]
+        """`task` with the changes in `validation.env`, and then the env of each of its terms."""
+        return [
+            self._changed_env("validation.env", self.validation.env),
+            *self._further_envs("validation"),
+        ]
 
     @property
     def formulas(self) -> tuple[str, ...]:
         return *self.fitness.formulas, *self.validation.formulas
+
+    def label_of(self, task: Task) -> str:
+        """How one of its envs differs from `env`, as in `rows=5, cols=5`."""
+        own, other = (tables.flattened(each.table()) for each in (self.env, task))
+        changed = [f"{key}={value}" for key, value in other.items() if own.get(key) != value]
+        return ", ".join(changed) or "as in [env]"
 
     def training_seeds(self, generation: int, shape: tuple[int, ...]) -> Tensor:
         return seeds.training_seeds(self.seed, generation, shape, small=not self.env.game)

@@ -43,4 +43,6 @@ class EntityProblem(EpisodeProblem):
         if saved is None or isinstance(saved.experiment, EntityExperiment):
             return super().first_genomes(saved)
         agent = saved.experiment.open(saved.require_agent(), self.compute)
-        return to_genome(entity_of(agent).genes())[None]
+        self._start = {"genome": to_genome(entity_of(agent).genes())}
+        genome: Tensor = self._start["genome"]
+        return genome[None]

@@ -16,7 +16,7 @@ from neuroevo.engines import Compute, make_engine
 from neuroevo.logs import layout
 from neuroevo.protocol.evolution import Evolution, Report
 from neuroevo.protocol.experiment import Experiment, Findings
-from neuroevo.protocol.snapshot import Saved, Snapshot
+from neuroevo.protocol.snapshot import Saved, Snapshot, prefixed, under
 from neuroevo.text.words import amount
 from neuroevo.worlds.arena.agent import ArenaTable, EntityAgent, arena_of, entity_of
 from neuroevo.worlds.arena.genome import entity_policy, from_bytes, to_bytes, to_genome
@@ -125,6 +125,8 @@ class Lineages(Evolution):
         self._engine = make_engine(experiment.env, entity_policy(), compute)
         self._best_score: float | None = None
         self._panel_score = 0.0
+        self._start: Snapshot = {}
+        """The entity that the run starts from, until it has been validated."""
         self._insert()
 
     def advance(self, at_most: int) -> Report:
@@ -152,6 +154,13 @@ class Lineages(Evolution):
         report.metrics = {name: round(v, 2) for name, v in (scores | report.metrics).items()}
         return report
 
+    def conclude(self) -> Snapshot | None:
+        report, winners = Report({}), [each.ranked for each in self._lineages]
+        has_played = winners[0]["genes"]["stats"].any()  # in this process, since none is stored
+        if has_played and (self.generation - 1) % self.experiment.validation.every:
+            self._validate(np.stack(winners), report, is_last=True)
+        return report.best
+
     def champion(self) -> Snapshot:
         return _winner(max(self._lineages, key=lambda lineage: lineage.ranked["score"][0]))
 
@@ -165,11 +174,12 @@ class Lineages(Evolution):
             "rivals": to_bytes(living["genes"]),
             "marks": torch.from_numpy(living["is_marked"].copy()),
             "line_rounds": [lineage.marked_rounds for lineage in self._lineages],
-        }
+        } | prefixed("start", self._start)
 
     def restore(self, state: Snapshot) -> None:
         self.generation, self.env_steps = state["generation"], state["env_steps"]
         self._best_score, self._panel_score = state["score"], state["panel_score"]
+        self._start = under("start", state)
         saved = from_bytes(state["rivals"]), state["marks"].numpy(), state["line_rounds"]
         for lineage, genes, marks, rounds in zip(self._lineages, *saved, strict=True):
             lineage.living["genes"], lineage.living["is_marked"] = genes, marks
@@ -177,12 +187,13 @@ class Lineages(Evolution):
 
     def start_from(self, checkpoint: Saved[Any]) -> None:
         """Saved populations are dealt out in turn. A lone entity fills every seat."""
-        rivals = living_rivals(checkpoint)
-        if rivals is None:
-            agent = checkpoint.experiment.open(checkpoint.require_agent(), self._compute)
-            rivals = np.array([[entity_of(agent).genes()]])
+        entity = entity_of(checkpoint.experiment.open(checkpoint.require_agent(), self._compute))
+        if (rivals := living_rivals(checkpoint)) is None:
+            rivals = np.array([[entity.genes()]])
         for index, lineage in enumerate(self._lineages):
             lineage.living["genes"] = np.resize(rivals[index % len(rivals)], len(lineage.living))
+        living = self._lineages[0].living["genes"][None]
+        self._start = {"entity": to_bytes(entity.genes()), "rivals": to_bytes(living)}
         self._insert()
 
     def close(self) -> None:
@@ -195,18 +206,24 @@ class Lineages(Evolution):
             for lineage in self._lineages:
                 lineage.living[-1] = (0, guest.genes(), True)
 
-    def _validate(self, ranked: NDArray[Any], report: Report) -> None:
+    def _validate(self, ranked: NDArray[Any], report: Report, *, is_last: bool = False) -> None:
+        if self._start:
+            self._consider(self._start, report)
+            self._start = {}
         winners = ranked["genes"][:, 0]
         panel_scores = self._mean_scores(winners, self._panel_seeds)
         self._panel_score = float(panel_scores.mean())
         if len(winners) > 1:
             report.scalars = {f"panel/lineage_{i}": float(s) for i, s in enumerate(panel_scores)}
         for index, panel_score in enumerate(panel_scores):
-            if self._best_score is None or panel_score > self._best_score:
-                score = float(self._mean_scores(winners[[index]], self._further_seeds)[0])
-                if self._best_score is None or score > self._best_score:
-                    self._best_score = score
-                    report.best = _winner(self._lineages[index]) | {"score": score}
+            is_leader = is_last and panel_score == panel_scores.max()
+            if is_leader or self._best_score is None or panel_score > self._best_score:
+                self._consider(_winner(self._lineages[index]), report)
+
+    def _consider(self, agent: Snapshot, report: Report) -> None:
+        score = float(self._mean_scores(from_bytes(agent["entity"])[None], self._further_seeds)[0])
+        if self._best_score is None or score > self._best_score:
+            self._best_score, report.best = score, agent | {"score": score}
 
     def _mean_scores(self, entities: NDArray[Any], games: NDArray[Any]) -> NDArray[np.float64]:
         self.env_steps += len(entities) * len(games) * self._game.ticks
