@@ -145,7 +145,11 @@ def test_a_resume_with_other_data_scores_the_best_again_and_can_replace_it(tmp_p
 
 def test_validation_has_its_own_env_and_each_env_gets_a_score(tmp_path):
     envs = {"validation.env": {"goal": 5}, "fitness.plus": [{"env": {"goal": 3}}]}
-    run = train(tmp_path, set=envs | {"algorithm.learning_rate": 1e-3, "algorithm.sigma": 1e-3}, generations=2)
+    run = train(
+        tmp_path,
+        set=envs | {"algorithm.learning_rate": 1e-3, "algorithm.sigma": 1e-3},
+        generations=2,
+    )
     action = float(run.best.act(np.ones(1))[0])
     assert run.best_score == pytest.approx(action - 5)
     assert run.best.evaluate(1).mean == pytest.approx(action - 1)

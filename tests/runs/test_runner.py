@@ -48,8 +48,8 @@ def test_a_run_leaves_all_its_files(evolve):
 
 
 def test_the_log_holds_what_was_played_validation_included(evolve, calls):
-    run = evolve(generations=3, changes={"fitness.formula": "steps - score"})
-    (_, first), _, (_, _), _, (_, last) = calls
+    run = evolve(generations=4, changes={"fitness.formula": "steps - score"})
+    (_, first), *_, (_, last), _ = calls
     row = {name: float(value) for name, value in rows(run.path)[-1].items()}
     fitness = (last["steps"] - last["score"]).numpy()
     assert row["env_steps"] == run.env_steps == sum(played["steps"].sum() for _, played in calls)
