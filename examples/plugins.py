@@ -32,7 +32,7 @@ class CrossEntropy(neuroevo.Algorithm):
         return self.mean[None]
 
     def start_from(self, genomes):
-        self.mean, self.spread = genomes[0].to(self.device), self.spread / 10
+        self.mean, self.spread = genomes[0], torch.full_like(self.spread, 0.1)
 
     def metrics(self):
         return {"spread": self.spread.mean()}

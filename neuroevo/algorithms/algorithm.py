@@ -1,10 +1,12 @@
 """The ask/tell shape that every algorithm has. Algorithms maximise."""
 
 import inspect
+import json
 import math
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import wraps
 from typing import Any, ClassVar, Generic, NamedTuple, cast, get_args, get_origin
 
 import torch
@@ -13,9 +15,10 @@ from torch import Tensor
 from typing_extensions import TypeVar
 
 from neuroevo import seeds
+from neuroevo.algorithms import arguments
 from neuroevo.algorithms.candidates import Candidates
 from neuroevo.usercode.plugins import KindSettings
-from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.errors import InputError, shown
 
 MAX_POPULATION_GENES = 2**29
 """The most genes that a population may hold in all: 2 GiB as float32."""
@@ -108,6 +111,11 @@ class Algorithm(ABC, Generic[SettingsT]):
             if isinstance(named, type) and issubclass(named, AlgorithmSettings):
                 cls.settings_class = named
                 named.makes = vars(named).get("makes", cls)
+        # Subclasses write these two methods themselves, and the checks must hold for all of them.
+        for name, guarded in (("start_from", _guarded_start), ("champions", _guarded_champions)):
+            if not hasattr(method := getattr(cls, name), "is_guarded"):
+                setattr(cls, name, checking := guarded(method))
+                vars(checking)["is_guarded"] = True
 
     def __init__(
         self,
@@ -119,14 +127,19 @@ class Algorithm(ABC, Generic[SettingsT]):
         device: torch.device | str = "cpu",
         **keywords: Any,
     ) -> None:
+        genes = arguments.whole_number(genes, "genes")
+        if choices is not None:
+            choices = arguments.whole_number(choices, "choices", least=1)
+        if not isinstance(settings, AlgorithmSettings | None):
+            raise InputError(f"give each setting as a keyword, and not as {shown(settings)}")
         if settings is None or keywords:
             chosen = self.settings_class if settings is None else type(settings)
             settings = cast(SettingsT, chosen.parse(dict(settings or ()) | keywords))
         settings.check_fit(genes, choices)
         self.genes, self.choices = genes, choices
         self.settings: SettingsT = settings
-        self.seed = seed
-        self.device = torch.device(device)
+        self.seed = arguments.whole_number(seed, "seed")
+        self.device = arguments.torch_device(device)
         self.generation = 0
         self._asked: Tensor | None = None
         self._awaited = 0
@@ -176,11 +189,25 @@ class Algorithm(ABC, Generic[SettingsT]):
 
     def state(self) -> dict[str, Any]:
         """All that `restore` needs. Later generations do not change it."""
-        return {"generation": self.generation, **self._tensors()}
+        made_with = {"shape": self._shape(), "settings": _plain_settings(self.settings)}
+        own = {"generation": self.generation, "seed": self.seed, "made_with": json.dumps(made_with)}
+        return own | self._tensors()
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.generation = state["generation"]
-        self._set_tensors({name: state[name].to(self.device) for name in self._tensors()})
+        """Go on exactly as the algorithm that gave `state` would, with its seed and its settings.
+
+        Raises `InputError` if that one was of another kind, had other genes, or differed in a
+        setting that cannot change during a search.
+        """
+        if not isinstance(state, Mapping):
+            raise InputError(f"restore() takes what state() gave, not {shown(state)}")
+        settings = self._settings_from(json.loads(state.get("made_with", "{}")))
+        names = list(self._tensors())
+        if lacking := [name for name in names if not isinstance(state.get(name), Tensor)]:
+            raise InputError(f"this is no state of {type(self).__name__}: it lacks {lacking[0]!r}")
+        self.generation = arguments.whole_number(state.get("generation"), "generation", least=0)
+        self.seed, self.settings = state.get("seed", self.seed), settings
+        self._set_tensors({name: state[name].to(self.device) for name in names})
         self._asked, self._awaited = None, 0
 
     @abstractmethod
@@ -189,7 +216,11 @@ class Algorithm(ABC, Generic[SettingsT]):
 
     @abstractmethod
     def start_from(self, genomes: Tensor) -> None:
-        """Before the first `ask`, take `genomes` [N, genes], best first, as the starting point."""
+        """Take `genomes` [N, genes], best first, as the starting point, in place of any earlier.
+
+        Callers may give an array, a list or one genome alone. A subclass gets a float32 tensor of
+        its own, on the device. After the first `ask`, this raises `InputError`.
+        """
 
     @abstractmethod
     def _propose(self, generator: torch.Generator) -> Tensor: ...
@@ -208,9 +239,32 @@ class Algorithm(ABC, Generic[SettingsT]):
     def _begin(self) -> None:
         """Set up the state of generation 0."""
 
+    def _shape(self) -> dict[str, Any]:
+        """What gives its genomes their meaning, as values that JSON can carry."""
+        kind = self.settings_class.model_fields["kind"].default
+        return {"kind": kind, "genes": self.genes, "choices": self.choices}
+
+    def _settings_from(self, made_with: Mapping[str, Any]) -> SettingsT:
+        """These settings, changed to those of a state."""
+        own = json.loads(json.dumps(self._shape() | _plain_settings(self.settings)))
+        theirs = made_with.get("shape", {}) | made_with.get("settings", {})
+        changes = {key: value for key, value in theirs.items() if own.get(key, value) != value}
+        for key, value in changes.items():
+            if key in self.settings.fixed or key in made_with["shape"]:
+                raise InputError(
+                    f"the state was made with {key} = {shown(value)}, and this "
+                    f"{type(self).__name__} with {key} = {shown(own[key])}. Make them alike, or "
+                    "begin a new search with start_from()"
+                )
+        return self.settings.parse(dict(self.settings) | changes) if changes else self.settings
+
     def _checked_start(self, genomes: Any) -> Tensor:
-        """For `start_from`: [N, genes] on the device. One genome may come without its axis."""
-        given = torch.as_tensor(genomes, device=self.device).detach()
+        if self.generation or self._awaited:
+            raise InputError(
+                f"start_from() must come before the first ask(). To search from other genomes, "
+                f"make a new {type(self).__name__}"
+            )
+        given = arguments.numbers(genomes, "genomes to start from", torch.float32, self.device)
         rows = given[None] if given.dim() == 1 else given
         if rows.shape[1:] != (self.genes,) or not len(rows):
             raise InputError(
@@ -219,7 +273,11 @@ class Algorithm(ABC, Generic[SettingsT]):
             )
         if not rows.isfinite().all():
             raise InputError("a genome to start from has a gene that is NaN or infinite")
-        return rows.clone()
+        if self.choices and not rows.equal(rows.round().clamp(0, self.choices - 1)):
+            raise InputError(
+                f"a genome to start from has a gene that is no choice from 0 to {self.choices - 1}"
+            )
+        return rows
 
     def _checked_proposal(self, genomes: Any) -> Tensor:
         if not isinstance(genomes, Tensor) or genomes.shape[1:] != (self.genes,):
@@ -231,7 +289,7 @@ class Algorithm(ABC, Generic[SettingsT]):
         return genomes
 
     def _checked_fitness(self, fitness: Any, count: int) -> Tensor:
-        told = torch.as_tensor(fitness, dtype=torch.float64, device=self.device).detach()
+        told = arguments.numbers(fitness, "fitness", torch.float64, self.device)
         if not self.settings.takes_objectives:
             if told.shape != (count,):
                 raise InputError(f"fitness should have shape [{count}], not {list(told.shape)}")
@@ -249,7 +307,7 @@ class Algorithm(ABC, Generic[SettingsT]):
             return self._descriptors
         if descriptors is None:
             raise InputError(f"{type(self).__name__} needs descriptors of shape {[count, width]}")
-        told = torch.as_tensor(descriptors, dtype=torch.float64, device=self.device).detach()
+        told = arguments.numbers(descriptors, "descriptors", torch.float64, self.device)
         if told.shape != (count, width):
             expected, given = [count, width], list(told.shape)
             raise InputError(f"descriptors should have shape {expected}, not {given}")
@@ -260,6 +318,35 @@ class Algorithm(ABC, Generic[SettingsT]):
 
     def _generator(self, purpose: str) -> torch.Generator:
         return seeds.generator(self.seed, purpose, self.generation, self.device)
+
+
+def _guarded_start(start_from: Callable[..., None]) -> Callable[..., None]:
+    @wraps(start_from)
+    def guarded(self: Algorithm[Any], genomes: Any, *more: Any, **options: Any) -> None:
+        start_from(self, self._checked_start(genomes), *more, **options)
+
+    return guarded
+
+
+def _guarded_champions(champions: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    @wraps(champions)
+    def guarded(self: Algorithm[Any], count: Any = None) -> Tensor:
+        if count is not None:
+            count = arguments.whole_number(count, "count", least=0)
+        return champions(self, count)
+
+    return guarded
+
+
+def _plain_settings(settings: AlgorithmSettings) -> dict[str, Any]:
+    """Those that JSON can carry. `kind` may be any name for the class, so it is left out."""
+    return {key: value for key, value in settings if key != "kind" and _is_plain(value)}
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, tuple | list):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, int | float | str)
 
 
 def nan_last(fitness: Tensor, *, warn: bool = True) -> Tensor:

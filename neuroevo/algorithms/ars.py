@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 from torch import Tensor
 
-from neuroevo.algorithms.mirrored import Mirrored, MirroredSettings, bounded
+from neuroevo.algorithms.mirrored import Mirrored, MirroredSettings, bounded, near_one
 
 
 class ARSSettings(MirroredSettings):
@@ -30,7 +30,7 @@ class ARS(Mirrored[ARSSettings]):
         settings, pairs = self.settings, bounded(fitness).view(2, -1)
         count = max(round(settings.top_share * pairs.shape[1]), 1)
         top = pairs.amax(0).argsort(descending=True, stable=True)[:count]
-        forward, backward = pairs = pairs[:, top]
+        forward, backward = pairs = near_one(pairs[:, top])
         if (spread := pairs.std(correction=0)) > 0:
             # A sum, not a matrix product, whose rounding depends on the number of threads.
             slope = (((forward - backward) / spread).float()[:, None] * self._noise[top]).mean(0)

@@ -9,10 +9,13 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from neuroevo.algorithms.mirrored import Mirrored, MirroredSettings, bounded
+from neuroevo.algorithms.mirrored import Mirrored, MirroredSettings, bounded, near_one
 
 _MOMENTUM, _SQUARES_MOMENTUM, _EPSILON = 0.9, 0.999, 1e-8
 _MAX_LOG_SPREAD_STEP = 0.2
+_LARGEST_FITNESS = 2.0**48
+"""The square of a slope must fit in float32."""
+_OUTDATED = 100
 
 
 class ESSettings(MirroredSettings):
@@ -42,8 +45,12 @@ class ES(Mirrored[ESSettings]):
         return (scheduled * self._log_spread.exp()).clamp(min=self.settings.sigma_min)
 
     def _learn(self, fitness: Tensor) -> None:
-        shape = centred_ranks if self.settings.shaping == "ranks" else _centred
-        forward, backward = shape(fitness).float().view(2, -1, 1)
+        if self.settings.shaping == "ranks":
+            shaped = centred_ranks(fitness)
+        else:
+            shaped = _centred(fitness)
+            self._forget_outdated_scale(float(shaped.abs().max()))
+        forward, backward = shaped.float().view(2, -1, 1)
         # Sums, not matrix products, whose rounding depends on the number of threads.
         slope = ((forward - backward) * self._noise).mean(0)
         decay = 1 - self.learning_rate * self.settings.weight_decay
@@ -53,6 +60,13 @@ class ES(Mirrored[ESSettings]):
             curvature = ((forward + backward) * (self._noise.square() - 1)).mean(0)
             change = (rate * curvature).clamp(-_MAX_LOG_SPREAD_STEP, _MAX_LOG_SPREAD_STEP)
             self._log_spread = self._log_spread + change
+
+    def _forget_outdated_scale(self, spread: float) -> None:
+        """Adam remembers a slope's size for thousands of steps, so a huge penalty would stall it."""
+        remembered = float(self._squares.mean() / (1 - _SQUARES_MOMENTUM ** (self.generation + 1)))
+        if 0 < (_OUTDATED * spread) ** 2 < remembered:
+            shrink = spread / remembered**0.5
+            self._momentum, self._squares = self._momentum * shrink, self._squares * shrink * shrink
 
     def _adam(self, slope: Tensor) -> Tensor:
         self._momentum = slope.lerp(self._momentum, _MOMENTUM)
@@ -75,8 +89,12 @@ class ES(Mirrored[ESSettings]):
 
 
 def _centred(fitness: Tensor) -> Tensor:
-    """Fitness less its mean."""
+    """Fitness less its mean, scaled down if it is huge."""
     within = bounded(fitness)
+    if within.min() == within.max():  # or else the rounding of their mean would pass for a slope
+        return torch.zeros_like(within)
+    if within.abs().max() > _LARGEST_FITNESS:
+        within = near_one(within) * _LARGEST_FITNESS
     return within - within.mean()
 
 

@@ -1,5 +1,6 @@
 """What the ES and ARS share: mirrored pairs of samples around a mean."""
 
+import math
 from typing import ClassVar, TypeVar
 
 import torch
@@ -76,7 +77,7 @@ class Mirrored(Algorithm[Settings]):
         return self.mean[None]
 
     def start_from(self, genomes: Tensor) -> None:
-        self.mean = self._checked_start(genomes)[0].float()
+        self.mean = genomes[0]
 
     def _propose(self, generator: Generator) -> Tensor:
         self._noise = self._normal(self.settings.population // 2, generator)
@@ -92,6 +93,16 @@ class Mirrored(Algorithm[Settings]):
 
 
 def bounded(fitness: Tensor) -> Tensor:
-    """With infinities brought in to the extremes of the rest."""
+    """With each infinity as far beyond the finite values as those are apart, so the order stays."""
     finite = fitness[fitness.isfinite()]
-    return fitness.clamp(finite.min(), finite.max()) if len(finite) else fitness.sign()
+    if len(finite) == len(fitness):
+        return fitness
+    if not len(finite) or (low := finite.min()) == (high := finite.max()):
+        return fitness.sign() * fitness.isinf()
+    return fitness.clamp(low - (high - low), high + (high - low)).nan_to_num()
+
+
+def near_one(fitness: Tensor) -> Tensor:
+    """Scaled exactly, by a power of two, so that sums and squares of it cannot overflow."""
+    _, exponent = math.frexp(fitness.abs().max())
+    return fitness * math.ldexp(1, min(-exponent, 1000))

@@ -2,9 +2,12 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 
+from examples.plugins import CrossEntropy
+from neuroevo import ARS, CMA, ES, GA, NEAT, InputError, MAPElites
 from neuroevo.algorithms import ALGORITHMS
 from neuroevo.networks import GraphLayout
 from tests.networks import building
@@ -65,11 +68,130 @@ def test_only_the_seed_decides(build):
 
 
 def test_a_state_stays_as_it_was_and_continues_exactly(build):
-    original, copy = climb(build(), 3), build()
+    original, copy = climb(build(seed=7), 3), build(population=8)
     state = original.state()
     climb(original, 3)
     copy.restore(state)
     assert torch.equal(climb(copy, 3).ask(), original.ask())
+
+
+def test_a_state_for_other_genes_is_refused_and_changes_nothing(build):
+    other = build(genes=9)
+    with pytest.raises(InputError, match=r"made with (genes|inputs) = 10"):
+        other.restore(climb(build(seed=7), 1).state())
+    assert torch.equal(other.ask(), build(genes=9).ask())
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cause"),
+    [
+        (lambda: ES(4), lambda: ARS(4), "kind"),
+        (lambda: GA(4, choices=3), lambda: GA(4, choices=5), "choices"),
+        (lambda: GA(4), lambda: GA(4, encoding="bits"), "encoding"),
+        (lambda: MAPElites(4, cells=[4]), lambda: MAPElites(4, cells=[5]), "cells"),
+        (lambda: NEAT(2, 1), lambda: NEAT(2, 1, output_activation="tanh"), "output_activation"),
+        (lambda: CrossEntropy(4), lambda: CrossEntropy(5), "genes"),
+    ],
+)
+def test_a_state_whose_genomes_mean_something_else_is_refused(first, second, cause):
+    with pytest.raises(InputError, match=f"made with {cause} ="):
+        second().restore(first().state())
+
+
+def test_a_start_is_refused_once_the_search_has_begun(build):
+    for algorithm in (build(), CrossEntropy(10)):
+        for _ in range(2):
+            genomes = algorithm.ask()
+            with pytest.raises(InputError, match="before the first ask"):
+                algorithm.start_from(genomes)
+            with pytest.raises(InputError, match="before the first ask"):
+                climb(algorithm, 1).start_from(genomes)
+
+
+def test_a_second_start_replaces_the_first(build):
+    for make in (build, lambda seed=0: CrossEntropy(10, seed=seed)):
+        once, twice, genomes = make(), make(), make(seed=1).ask()
+        once.start_from(genomes[:1])
+        twice.start_from(genomes[1:])
+        twice.start_from(genomes[:1])
+        assert torch.equal(twice.ask(), once.ask())
+
+
+def test_arrays_may_be_reversed_read_only_or_of_another_byte_order(build):
+    def backwards(tensor):
+        view = np.flip(np.flip(tensor.numpy()).astype(">f8"))
+        view.flags.writeable = False
+        return view
+
+    plain, viewing, genomes = build(), build(), build(seed=1).ask()
+    plain.start_from(genomes)
+    viewing.start_from(backwards(genomes))
+    told = [torch.arange(32.0).sin()]
+    if plain.settings.takes_objectives:
+        told = [torch.arange(64.0).sin().view(32, 2)]
+    told += [torch.arange(64.0).cos().view(32, 2)] * bool(plain.settings.descriptor_count)
+    for algorithm, arrays in ((plain, told), (viewing, map(backwards, told))):
+        algorithm.ask()
+        algorithm.tell(*arrays)
+    assert torch.equal(viewing.ask(), plain.ask())
+
+
+def test_a_wrong_type_is_refused(build):
+    algorithm = build(population=4)
+    for wrong in (
+        "1234",
+        [1, None, 2, 3],
+        ["1"] * 4,
+        [[1], 2, 3, 4],
+        {1, 2, 3, 4},
+        np.ones(4) * 1j,
+    ):
+        for method in (build().start_from, algorithm.restore, algorithm.champions, algorithm.tell):
+            algorithm.ask()
+            with pytest.raises(InputError, match=r"should be|takes what"):
+                method(wrong)
+    for wrong in ({"genes": 2.5}, {"seed": "one"}, {"seed": None}, {"population": [4]}):
+        with pytest.raises(InputError, match=r"genes|inputs|seed|population"):
+            build(**wrong)
+
+
+@pytest.mark.parametrize("kind", [GA, ES, CMA])
+def test_a_constructor_names_the_argument_that_is_wrong(kind):
+    for name, wrong in [("genes", "4"), ("choices", 2.5), ("device", "gpu"), ("device", [])]:
+        with pytest.raises(InputError, match=f"{name} should be"):
+            kind(**{"genes": 4, name: wrong})
+
+
+def test_it_searches_on_after_generations_of_minus_infinity_and_of_huge_fitness(build):
+    algorithm = build()
+    for fitness in ([-math.inf] * 32, [-1e308, -1e307] * 16, [-math.inf] * 32):
+        algorithm.ask()
+        tell(algorithm, np.array(fitness))
+        assert len(algorithm.champions(1)) == 1
+    assert loss(algorithm, climb(algorithm, 250).champions(1)) < 0.1
+
+
+@pytest.mark.parametrize("kind", [ARS, ES, lambda *_, **more: ES(4, shaping="none", **more)])
+class TestMirrored:
+    def test_it_takes_the_same_step_if_all_fitness_is_huge(self, kind):
+        plain, scaled = kind(4, population=4), kind(4, population=4)
+        for search, factor in ((plain, 1), (scaled, 2.0**1022)):
+            search.ask()
+            search.tell(factor * np.array([-3, 1, 3, 2.0]))
+        assert torch.allclose(scaled.mean, plain.mean)
+
+    @pytest.mark.parametrize("penalty", [-1e5, -1e12, -1e308])
+    def test_one_huge_penalty_does_not_stall_it(self, kind, penalty):
+        search = kind(4, population=16)
+        search.tell(-loss(search, search.ask()).double().index_fill(0, torch.tensor(0), penalty))
+        assert loss(search, climb(search, 150).champions(1)) < 0.05
+
+    def test_it_steps_away_from_nan_among_equals(self, kind):
+        search = kind(4, population=2)
+        towards_nan = search.ask()[0] - (start := search.mean)
+        with pytest.warns(RuntimeWarning, match="NaN"):
+            search.tell([math.nan, 7])
+        assert torch.equal((search.mean - start).sign(), -towards_nan.sign())
 
 
 def test_it_starts_from_a_given_genome(build):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from neuroevo import InputError, MAPElites
 from neuroevo.algorithms.map_elites import variation
+from neuroevo.algorithms.map_elites.grid import Grid
 
 SQUARE = {"cells": [8, 8], "ranges": [(-2, 2), (-2, 2)]}
 
@@ -193,3 +194,12 @@ def test_overlapping_noise_is_normal_and_unrelated_between_genes_and_between_gen
     for each in (noise, noise.T):
         # Among 80,000 pairs of 400 numbers, chance alone reaches about 0.23.
         assert (each.corrcoef() - torch.eye(400)).abs().max() < 0.3
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("low", "cells", "parts"), [(0, 100, 100), (-7, 30, 10), (1000, 49, 49)])
+def test_a_descriptor_on_an_edge_is_in_the_cell_above_it(low, cells, parts, dtype):
+    edges = (low + np.arange(cells + 1)[:, None]) / parts
+    grid = Grid.of([cells], [(edges[0, 0], edges[-1, 0])])
+    assert grid.numbers(edges.astype(dtype).astype(float)).tolist() == [*range(cells), cells - 1]
+    assert grid.numbers(edges[1:] - 1e-11).tolist() == list(range(cells))

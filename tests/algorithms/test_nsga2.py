@@ -61,6 +61,22 @@ def test_the_hypervolume_counts_the_unit_cubes_that_are_dominated(objectives, to
     assert found == pytest.approx(cubes * units.prod(), rel=tolerance or 1e-12)
 
 
+@pytest.mark.parametrize("objectives", [8, 20, 40])
+def test_the_hypervolume_of_many_objectives_is_near_that_by_inclusion_and_exclusion(objectives):
+    points = np.random.default_rng(2).uniform(0.5, 1, (8, objectives))
+    groups = (each for size in range(1, 9) for each in itertools.combinations(points, size))
+    exact = sum((-1) ** (len(group) + 1) * np.min(group, 0).prod() for group in groups)
+    assert pareto.hypervolume(points, np.zeros(objectives)) == pytest.approx(exact, rel=0.01)
+
+
+@given(POINTS)
+def test_within_a_front_every_distinct_point_stands_before_any_copy(values):
+    order, fronts = pareto.standing(values)
+    for number in set(fronts):
+        points = [tuple(values[each]) for each in order if fronts[each] == number]
+        assert set(points[: len(set(points))]) == set(points)
+
+
 def test_crossover_and_mutation_have_debs_distributions():
     """The tolerances are four standard errors or more, for 100,000 genes."""
     children = torch.zeros(100, 1000)

@@ -8,6 +8,7 @@ from pydantic import Field
 from torch import Generator, Tensor
 
 from neuroevo.algorithms.algorithm import MAX_POPULATION_GENES, Algorithm, AlgorithmSettings
+from neuroevo.algorithms.arguments import whole_number
 from neuroevo.algorithms.cma.search import (
     MAX_SIGMA,
     Covariance,
@@ -63,16 +64,16 @@ class CMA(Algorithm[CMASettings]):
         **settings: Any,
     ) -> None:
         if settings.get("population") is None:
-            settings["population"] = 4 + int(3 * math.log(max(genes, 1)))
+            settings["population"] = 4 + int(3 * math.log(max(whole_number(genes, "genes"), 1)))
         super().__init__(genes, choices=choices, seed=seed, device=device, **settings)
-        origin = torch.zeros(genes, dtype=torch.float64, device=self.device)
-        diagonal = takes_diagonal(self.settings.covariance, genes)
+        origin = torch.zeros(self.genes, dtype=torch.float64, device=self.device)
+        diagonal = takes_diagonal(self.settings.covariance, self.genes)
         self.search = Search.around(origin, self.settings.sigma, diagonal=diagonal)
         self.restarts = 0
         self._samples: Samples | None = None
         self._history = origin.new_empty(0, 2)
         """The best and the median fitness of this search's latest generations."""
-        self._earlier, self._earlier_merit = origin.new_empty(0, genes), origin.new_empty(0)
+        self._earlier, self._earlier_merit = origin.new_empty(0, self.genes), origin.new_empty(0)
         """Where the best of the earlier searches ended, once there has been one."""
 
     @property
@@ -96,7 +97,7 @@ class CMA(Algorithm[CMASettings]):
         return self._means()[0][:count].float()
 
     def start_from(self, genomes: Tensor) -> None:
-        self.search = self.search._replace(mean=self._checked_start(genomes)[0].double())
+        self.search = self.search._replace(mean=genomes[0].double())
 
     def forget_fitness(self) -> None:
         self._history = self._history[:0]

@@ -72,7 +72,7 @@ class Elitist(Algorithm[SettingsT]):
     """A generation is new genomes, and after them the replays."""
 
     def _begin(self) -> None:
-        genes, choices, seed = self.genes, self.choices, self.seed
+        genes, choices = self.genes, self.choices
         real = Real(genes, self.settings.weight_range, self.settings.initial_sigma)
         self._encoding: Encoding = Choice(genes, choices) if choices else real
         self.is_noisy = False
@@ -80,18 +80,20 @@ class Elitist(Algorithm[SettingsT]):
         self._waiting = torch.empty(0, genes, dtype=torch.float32, device=self.device)
         """Given genomes that are yet to play."""
         self._store, self._entries, self._replayed = EliteStore(self._waiting), Entries(), NONE
-        self._stream = np.random.PCG64(seeds.derive(seed, "dice"))
-        self._stream_start = self._stream.state
+        self._seed_stream()
         self._prepare()
 
     def start_from(self, genomes: Tensor) -> None:
         """More than a population of them take several generations to play."""
-        self._waiting = self._encoding.encode(self._checked_start(genomes).float())
+        self._waiting = self._encoding.encode(genomes)
 
     def champions(self, count: int | None = None) -> Tensor:
-        if not len(self._entries.rows):
+        if len(self._entries.rows):
+            return self._genomes(self._ranking()[:count])
+        if len(self._waiting) or not self.generation:
             return self._waiting[:count]
-        return self._genomes(self._ranking()[:count])
+        # All so far scored minus infinity, so none was kept, and any genome is as promising.
+        return self._encoding.random(1, self._generator("champion"))[:count]
 
     def forget_fitness(self) -> None:
         """What it has kept starts again as newcomers."""
@@ -151,6 +153,10 @@ class Elitist(Algorithm[SettingsT]):
             rest = self._encoding.random(count, generator)
         return torch.cat([self._waiting[:given], rest]) if given else rest
 
+    def _seed_stream(self) -> None:
+        self._stream = np.random.PCG64(seeds.derive(self.seed, "dice"))
+        self._stream_start = self._stream.state
+
     def _dice(self) -> np.random.Generator:
         """This generation's stretch of one stream, which is quicker to reach than a new seed."""
         self._stream.state = self._stream_start
@@ -209,6 +215,7 @@ class Elitist(Algorithm[SettingsT]):
         self._set_arrays({name: tensors[name].cpu().numpy() for name in self._arrays()})
         self._store, self._waiting = EliteStore(tensors["shelf"]), tensors["waiting"]
         self.is_noisy = bool(tensors["is_noisy"])
+        self._seed_stream()
 
     @abstractmethod
     def _arrays(self) -> dict[str, Array]:

@@ -11,6 +11,9 @@ from functools import lru_cache
 import torch
 from torch import Generator, Tensor
 
+from neuroevo.algorithms import arguments
+from neuroevo_envs.core.errors import InputError
+
 _INTEGERS_BY_SIZE = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 _COINS_OF_BYTE = -((torch.arange(256)[:, None] >> torch.arange(8)) & 1)
 
@@ -19,6 +22,7 @@ def single_point(
     first: Tensor, second: Tensor, generator: Generator | None = None, *, inplace: bool = False
 ) -> Tensor:
     """Genes from `first` up to a random cut, and from `second` after it."""
+    _check(first, second, generator)
     genes = first.shape[1]
     windows = _windows(genes, _INTEGERS_BY_SIZE[first.element_size()], first.device)
     masks = windows.index_select(0, genes - _cuts(first, genes, generator))
@@ -34,6 +38,8 @@ def single_point_bits(
     inplace: bool = False,
 ) -> Tensor:
     """`single_point` for strings of `bit_count` bits. The cut may fall inside a byte."""
+    _check(first, second, generator)
+    arguments.check_bit_strings(first, bit_count)
     windows, starts = _bit_windows(first.shape[1], first.device)
     masks = windows.index_select(0, starts.index_select(0, _cuts(first, bit_count, generator)))
     return _mix(first, second, masks, inplace)
@@ -43,6 +49,7 @@ def uniform(
     first: Tensor, second: Tensor, generator: Generator | None = None, *, inplace: bool = False
 ) -> Tensor:
     """A fair coin picks the parent of each gene."""
+    _check(first, second, generator)
     # One draw gives 64 coins: drawing them singly would cost more than all else in a generation.
     tosses = _random_bytes(-(-first.numel() // 8), first, generator).int()
     coins = _COINS_OF_BYTE.to(_as_integers(first)).index_select(0, tosses)
@@ -53,8 +60,20 @@ def uniform_bits(
     first: Tensor, second: Tensor, generator: Generator | None = None, *, inplace: bool = False
 ) -> Tensor:
     """A fair coin picks the parent of each bit."""
+    _check(first, second, generator)
+    arguments.check_bit_strings(first, 8 * first.shape[1])
     coins = _random_bytes(first.numel(), first, generator).view(first.shape)
     return _mix(first, second, coins, inplace)
+
+
+def _check(first: Tensor, second: Tensor, generator: Generator | None) -> None:
+    arguments.check_genomes(first, "the first parents")
+    arguments.check_genomes(second, "the second parents")
+    arguments.check_generator(generator)
+    if first.shape != second.shape:
+        raise InputError(
+            f"the parents should have one shape, not {list(first.shape)} and {list(second.shape)}"
+        )
 
 
 @lru_cache(maxsize=1)
@@ -96,6 +115,8 @@ def _as_integers(genes: Tensor) -> Tensor:
 
 def _mix(first: Tensor, second: Tensor, from_first: Tensor, inplace: bool) -> Tensor:
     children = first if inplace else first.clone()
+    if children.untyped_storage().data_ptr() == second.untyped_storage().data_ptr():
+        second = second.clone()  # views of one population, which is about to change
     bits, other = _as_integers(children), _as_integers(second.to(first.dtype))
     bits.bitwise_xor_(other).bitwise_and_(_as_integers(from_first)).bitwise_xor_(other)
     return children

@@ -87,9 +87,9 @@ class GA(Algorithm[GASettings]):
         device: torch.device | str = "cpu",
         **settings: Any,
     ) -> None:
-        settings = {"encoding": "choice" if choices else "real"} | settings
+        settings = {"encoding": "real" if choices is None else "choice"} | settings
         super().__init__(genes, choices=choices, seed=seed, device=device, **settings)
-        self._encoding = _make_encoding(self.settings, genes, choices)
+        self._encoding = _make_encoding(self.settings, self.genes, self.choices)
         self._population = self._encoding.random(0, self._generator("start"))
         self._fitness = torch.empty(0, dtype=torch.float64, device=self.device)
         self._proposed = self._population
@@ -100,7 +100,7 @@ class GA(Algorithm[GASettings]):
         return self._encoding.decode(self._population[selection.ranking(self._fitness)[:count]])
 
     def start_from(self, genomes: Tensor) -> None:
-        self._population = self._encoding.encode(self._checked_start(genomes).float())
+        self._population = self._encoding.encode(genomes)
 
     def _propose(self, generator: Generator) -> Tensor:
         self._proposed = self._breed(generator) if self.generation else self._found(generator)

@@ -1,12 +1,15 @@
 """Mutating genomes [N, length]. Each gene or bit mutates with chance `rate`.
 
-The result is a copy, unless `inplace` is asked for, which needs contiguous genomes.
+The result is a copy, unless `inplace` is asked for.
 """
 
 import math
 
 import torch
 from torch import Generator, Tensor
+
+from neuroevo.algorithms import arguments
+from neuroevo_envs.core.errors import InputError
 
 _BITS = (128 >> torch.arange(8)).byte()
 
@@ -20,10 +23,14 @@ def gaussian(
     inplace: bool = False,
 ) -> Tensor:
     """Add normal noise of deviation `sigma`."""
-    mutants = _writable(genomes, inplace)
+    mutants, sigma = _writable(genomes, inplace), arguments.real_number(sigma, "sigma")
+    if not genomes.is_floating_point():
+        raise InputError(f"Gaussian mutation needs real genes, not {genomes.dtype}")
     sites = _sites(genomes.numel(), rate, generator, genomes.device)
     noise = torch.randn(len(sites), generator=generator, dtype=genomes.dtype, device=genomes.device)
-    mutants.view(-1).scatter_add_(0, sites, noise.mul_(sigma))
+    if not mutants.is_contiguous():
+        return mutants.put_(sites, noise.mul_(sigma), accumulate=True)
+    mutants.view(-1).scatter_add_(0, sites, noise.mul_(sigma))  # quicker than `put_`
     return mutants
 
 
@@ -36,9 +43,11 @@ def redraw(
     inplace: bool = False,
 ) -> Tensor:
     """Draw the gene anew from 0 to `choices` - 1. It may come out the same."""
+    mutants = _writable(genomes, inplace)
+    choices = arguments.whole_number(choices, "choices", least=1)
     sites = _sites(genomes.numel(), rate, generator, genomes.device)
     drawn = torch.randint(choices, sites.shape, generator=generator, device=genomes.device)
-    return _writable(genomes, inplace).put_(sites, drawn.to(genomes.dtype))
+    return mutants.put_(sites, drawn.to(genomes.dtype))
 
 
 def flip_bits(
@@ -50,16 +59,19 @@ def flip_bits(
     inplace: bool = False,
 ) -> Tensor:
     """Flip bits in packed strings of `bit_count` bits."""
+    mutants = _writable(genomes, inplace)
+    arguments.check_bit_strings(genomes, bit_count)
     sites = _sites(len(genomes) * bit_count, rate, generator, genomes.device)
     if spare := 8 * genomes.shape[1] - bit_count:  # the bits that pad each string
         sites = sites + sites // bit_count * spare
     flips = torch.zeros_like(genomes, memory_format=torch.contiguous_format)
     # The sites are distinct, so adding their bits sets them.
     flips.view(-1).index_add_(0, sites >> 3, _BITS.to(genomes.device).take(sites & 7))
-    return _writable(genomes, inplace).bitwise_xor_(flips)
+    return mutants.bitwise_xor_(flips)
 
 
 def _writable(genomes: Tensor, inplace: bool) -> Tensor:
+    arguments.check_genomes(genomes)
     return genomes if inplace else genomes.clone(memory_format=torch.contiguous_format)
 
 
@@ -68,7 +80,8 @@ def _sites(total: int, rate: float, generator: Generator | None, device: torch.d
 
     The gaps between them are geometric, so the cost follows the mutations and not the genes.
     """
-    if rate in (0, 1):
+    arguments.check_generator(generator)
+    if (rate := arguments.real_number(rate, "rate", most=1)) in (0, 1):
         return torch.arange(int(total * rate), device=device)
     batch = math.ceil(total * rate + 4 * math.sqrt(total * rate)) + 1
 

@@ -1,20 +1,23 @@
 """Choosing parents: fitness [P] to `count` indices, drawn with replacement. NaN ranks last."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Generator, Tensor
 
+from neuroevo.algorithms import arguments
 from neuroevo.algorithms.algorithm import nan_last
+from neuroevo_envs.core.errors import InputError
 
 _ENTRANTS_AT_ONCE = 2**23
 
 
 def ranking(fitness: Tensor) -> Tensor:
     """All indices from the fittest down. Ties keep their order."""
-    return nan_last(fitness).argsort(descending=True, stable=True)
+    return _comparable(fitness).argsort(descending=True, stable=True)
 
 
 def roulette(fitness: Tensor, count: int, generator: Generator | None = None) -> Tensor:
@@ -23,8 +26,9 @@ def roulette(fitness: Tensor, count: int, generator: Generator | None = None) ->
     If any fitness is negative, all are first raised so that the lowest is zero. If all are then
     zero, the draw is uniform. Infinite fitness takes the whole wheel; minus infinity gets none.
     """
+    fitness, count = _comparable(fitness), _checked_count(count, generator)
     # A GPU's running sum of floats rounds differently from run to run, and ranks must agree.
-    edges = wheel(nan_last(fitness.double()).numpy(force=True)).cumsum()
+    edges = wheel(fitness.numpy(force=True)).cumsum()
     spins = torch.rand(count, generator=generator, dtype=torch.float64, device=fitness.device)
     return torch.searchsorted(torch.from_numpy(edges / edges[-1]).to(spins), spins, right=True)
 
@@ -33,7 +37,8 @@ def tournament(
     fitness: Tensor, count: int, generator: Generator | None = None, *, size: int = 3
 ) -> Tensor:
     """Take the fittest of `size` genomes drawn at random, `count` times."""
-    fitness = nan_last(fitness)
+    fitness, count = _comparable(fitness), _checked_count(count, generator)
+    size = arguments.whole_number(size, "size", least=1)
     parents = torch.empty(count, dtype=torch.int64, device=fitness.device)
     for batch in parents.split(max(_ENTRANTS_AT_ONCE // size, 1)):
         entrants = torch.randint(
@@ -48,9 +53,9 @@ def truncation(
     fitness: Tensor, count: int, generator: Generator | None = None, *, share: float = 0.2
 ) -> Tensor:
     """Draw uniformly from the fittest `share` of the population, and at least from the best."""
-    eligible = max(share_of(len(fitness), share), 1)
-    places = torch.randint(eligible, (count,), generator=generator, device=fitness.device)
-    return ranking(fitness)[places]
+    ranked, count = ranking(fitness), _checked_count(count, generator)
+    eligible = max(share_of(len(ranked), arguments.real_number(share, "share", most=1)), 1)
+    return ranked[torch.randint(eligible, (count,), generator=generator, device=ranked.device)]
 
 
 def share_of(population: int, share: float) -> int:
@@ -66,3 +71,15 @@ def wheel(fitness: NDArray[np.float64]) -> NDArray[np.float64]:
     weights = np.where(finite, fitness, 0) / 2  # halved, so that the shift cannot overflow
     weights = np.where(finite, weights - min(weights.min(), 0), 0)
     return weights / weights.max() if weights.any() else finite.astype(np.float64)
+
+
+def _comparable(fitness: Any) -> Tensor:
+    given = arguments.numbers(fitness, "fitness", torch.float64, None)
+    if given.dim() != 1 or not len(given):
+        raise InputError(f"fitness should have shape [population], not {list(given.shape)}")
+    return nan_last(given)
+
+
+def _checked_count(count: Any, generator: Any) -> int:
+    arguments.check_generator(generator)
+    return arguments.whole_number(count, "count", least=0)

@@ -7,6 +7,10 @@ import numpy as np
 
 from neuroevo.algorithms.elites.store import Array
 
+_ROUNDING = 4 * np.finfo(np.float64).eps
+_NEAR_EDGE = 0.01
+"""In cells. Further than this from an edge, no value counts as rounded from it."""
+
 
 class Grid(NamedTuple):
     """A cell holds its lower edge, and the last along an axis holds its upper edge too."""
@@ -36,8 +40,20 @@ class Grid(NamedTuple):
         numbers = np.zeros(len(descriptors), np.int64)
         for values, cells, low, high in zip(descriptors.T, *self, strict=True):
             if high > low:  # one that stretches may have no width yet
-                along = (values - low) * cells / (high - low)
-                numbers = numbers * cells + along.clip(0, cells - 1).astype(np.int64)
+                numbers = numbers * cells + _cells_along(values, cells, low, high)
             else:
                 numbers *= cells
         return numbers
+
+
+def _cells_along(values: Array, cells: int, low: float, high: float) -> Array:
+    """A value that only rounding has put below an edge, such as 0.29 of 100 cells, is on it."""
+    half_width = high / 2 - low / 2  # halves cannot overflow
+    along = (values.clip(low, high) / 2 - low / 2) / half_width * cells
+    found: Array = (along + _NEAR_EDGE).astype(np.int64)
+    if len(near := np.flatnonzero(found > along)):
+        shares, values = found[near] / cells, values[near]
+        edges = low * (1 - shares) + high * shares
+        is_on_edge = values >= edges - _ROUNDING * max(abs(low), abs(high))
+        found[near] -= ~(is_on_edge | (values == edges.astype(np.float32)))
+    return found.clip(max=cells - 1)

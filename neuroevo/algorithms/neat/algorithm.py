@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from neuroevo import seeds
+from neuroevo.algorithms import arguments
 from neuroevo.algorithms.algorithm import Algorithm
 from neuroevo.algorithms.neat import breeding, census, innovations, selection, species
 from neuroevo.algorithms.neat.population import Population
@@ -87,7 +88,7 @@ class NEAT(Algorithm[NEATSettings]):
         return torch.from_numpy(last.genomes[best]).to(self.device)
 
     def start_from(self, genomes: Tensor) -> None:
-        survey(self.layout, rows := self.layout.rows(self._checked_start(genomes)))
+        survey(self.layout, rows := self.layout.rows(genomes))
         self._last = Population.unscored(self.layout, rows)
 
     def metrics(self) -> dict[str, float]:
@@ -169,6 +170,9 @@ class NEAT(Algorithm[NEATSettings]):
             census=census.counted(last.census, self.generation, living.numbers, labels),
         )
 
+    def _shape(self) -> dict[str, Any]:
+        return self.layout.model_dump(mode="json") | super()._shape()
+
     def _tensors(self) -> dict[str, Tensor]:
         tensors = self._last.tensors()
         return tensors | {"genomes": tensors["genomes"].to(self.device)}
@@ -178,7 +182,8 @@ class NEAT(Algorithm[NEATSettings]):
 
     def _for_each(self, genomes: Tensor, inputs: Any, *axes: str) -> Tensor:
         """`inputs` as [P, *axes, inputs]."""
-        given = torch.as_tensor(inputs, dtype=torch.float32, device=genomes.device)
+        arguments.check_genomes(genomes)
+        given = arguments.numbers(inputs, "inputs", torch.float32, genomes.device)
         leading, size = given.shape[: -len(axes) - 1], self.layout.inputs
         is_whole = given.dim() > len(axes) and leading in ((), genomes.shape[:1])
         if not is_whole or given.shape[-1] != size:

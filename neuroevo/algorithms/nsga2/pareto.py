@@ -1,5 +1,7 @@
 """Ranking by several objectives, float64 [N, objectives], each of which is maximised."""
 
+from functools import lru_cache
+
 import moocore
 import numpy as np
 
@@ -9,7 +11,7 @@ from neuroevo_envs.compiled import compiled, kernel
 _HUGE = 1e300
 _NOBODY = -1
 _MAX_EXACT_OBJECTIVES = 4
-_HYPERVOLUME_SAMPLES = 2**12
+_HYPERVOLUME_SAMPLES = 2**15
 
 
 def fronts(values: Array) -> Array:
@@ -28,9 +30,16 @@ def crowding(values: Array, fronts: Array) -> Array:
 
 
 def standing(values: Array) -> tuple[Array, Array]:
-    """All indices, by front and then from the least crowded, and each one's front."""
-    front = fronts(values)
-    return np.lexsort((-crowding(values, front), front)), front
+    """All indices, by front and then from the least crowded, and each one's front.
+
+    Copies of an earlier point come last in their front, and crowd nobody.
+    """
+    front, order = fronts(values), best_first(values)
+    is_distinct = np.ones(len(values), bool)
+    is_distinct[order[1:]] = (values[order[1:]] != values[order[:-1]]).any(1)
+    room = np.full(len(values), -1.0)
+    room[is_distinct] = crowding(values[is_distinct], front[is_distinct])
+    return np.lexsort((-room, front)), front
 
 
 def best_first(values: Array) -> Array:
@@ -45,10 +54,40 @@ def hypervolume(values: Array, reference: Array) -> float:
         return 0.0
     if len(reference) <= _MAX_EXACT_OBJECTIVES:
         return float(moocore.hypervolume(points, reference, maximise=True))
-    sides = points.max(0) - reference
-    in_cube = (points - reference) / sides  # where the estimate is best
-    share = moocore.hv_approx(in_cube, 0, maximise=True, nsamples=_HYPERVOLUME_SAMPLES)
-    return float(share * sides.prod())
+    return _union_volume(points - reference)
+
+
+def _union_volume(corners: Array) -> float:
+    """An estimate for boxes from the origin to `corners`, after Karp and Luby (1983).
+
+    Samples are drawn inside the boxes, and one that lies in k of them counts 1 / k. Unlike samples
+    of the space around them, these do not grow rare as objectives are added.
+    """
+    logs = np.log(corners).sum(1)
+    ends = np.exp(logs - logs.max()).cumsum()
+    draws = _draws(corners.shape[1])
+    boxes = ends.searchsorted((np.arange(len(draws)) + 0.5) / len(draws) * ends[-1])
+    covers = np.zeros(len(draws))
+    _count_covers(np.ascontiguousarray(corners), draws * corners[boxes], covers)
+    return float(np.exp(logs.max()) * ends[-1] * (1 / covers).mean())
+
+
+@lru_cache(maxsize=1)
+def _draws(objectives: int) -> Array:
+    """Always the same, so that the estimate changes only with the front."""
+    return np.random.default_rng(0).random((_HYPERVOLUME_SAMPLES, objectives))
+
+
+@kernel
+def _count_covers(corners: Array, samples: Array, covers: Array) -> None:
+    """For each sample, how many boxes hold it."""
+    boxes, objectives = corners.shape
+    for sample in range(len(samples)):
+        for box in range(boxes):
+            objective = 0
+            while objective < objectives and samples[sample, objective] <= corners[box, objective]:
+                objective += 1
+            covers[sample] += objective == objectives
 
 
 @kernel

@@ -8,8 +8,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neuroevo import ga
-from neuroevo.algorithms.ga import selection
+from neuroevo import InputError, ga
+from neuroevo.algorithms.ga import crossover, mutation, selection
 from neuroevo.algorithms.ga.encodings import Bits, ChoiceBits
 
 DRAWS = 100_000
@@ -166,3 +166,38 @@ def test_tournaments_in_batches_pick_the_parents_that_one_batch_would(monkeypatc
     whole = parents()
     monkeypatch.setattr(selection, "_ENTRANTS_AT_ONCE", 30)
     assert torch.equal(parents(), whole)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda rows: selection.roulette(["a", "b"], 2),
+        lambda rows: selection.tournament(rows, 2),
+        lambda rows: selection.tournament(rows[0], 2.5),
+        lambda rows: selection.truncation(rows[0], 2, share="half"),
+        lambda rows: selection.truncation(rows[0], 2, 7),
+        lambda rows: crossover.uniform(rows.numpy(), rows),
+        lambda rows: crossover.single_point(rows, rows[:1]),
+        lambda rows: crossover.uniform_bits(rows, rows),
+        lambda rows: mutation.gaussian(rows.long(), rate=0.5, sigma=1),
+        lambda rows: mutation.gaussian(rows, rate=2, sigma=1),
+        lambda rows: mutation.redraw(rows.tolist(), rate=0.5, choices=3),
+        lambda rows: mutation.flip_bits(rows.byte(), rate=0.5, bit_count=99),
+    ],
+)
+def test_a_wrong_argument_is_refused(call):
+    with pytest.raises(InputError):
+        call(torch.ones(3, 4))
+
+
+def test_operators_work_in_place_on_views():
+    def seeded():
+        return torch.Generator().manual_seed(0)
+
+    rows = torch.arange(48.0).view(6, 8)[:, ::2]
+    mutants = mutation.gaussian(rows, seeded(), rate=0.5, sigma=1)
+    mutation.gaussian(rows, seeded(), rate=0.5, sigma=1, inplace=True)
+    assert torch.equal(rows, mutants)
+    children = crossover.uniform(rows[:-1], rows[1:], seeded())
+    crossover.uniform(rows[:-1], rows[1:], seeded(), inplace=True)
+    assert torch.equal(rows[:-1], children)
