@@ -62,7 +62,7 @@ class ES(Mirrored[ESSettings]):
             self._log_spread = self._log_spread + change
 
     def _forget_outdated_scale(self, spread: float) -> None:
-        """Adam remembers a slope's size for thousands of steps, so a huge penalty would stall it."""
+        """Adam remembers a slope's size for thousands of steps, so a huge penalty stalls it."""
         remembered = float(self._squares.mean() / (1 - _SQUARES_MOMENTUM ** (self.generation + 1)))
         if 0 < (_OUTDATED * spread) ** 2 < remembered:
             shrink = spread / remembered**0.5

@@ -182,7 +182,8 @@ class NEAT(Algorithm[NEATSettings]):
 
     def _for_each(self, genomes: Tensor, inputs: Any, *axes: str) -> Tensor:
         """`inputs` as [P, *axes, inputs]."""
-        arguments.check_genomes(genomes)
+        if not isinstance(genomes, Tensor):
+            raise InputError(f"genomes should be a tensor, not {type(genomes).__name__}")
         given = arguments.numbers(inputs, "inputs", torch.float32, genomes.device)
         leading, size = given.shape[: -len(axes) - 1], self.layout.inputs
         is_whole = given.dim() > len(axes) and leading in ((), genomes.shape[:1])
