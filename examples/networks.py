@@ -24,7 +24,7 @@ class GridNet(nn.Module):
         features = self.look(torch.cat([grid, on_board], 1)).tanh()
         at_head = (features * head[:, None]).sum((2, 3))
         # Where the fruit is beyond the kernel's reach, its direction still shows.
-        bearing = [(fruit - head).sum(axis).cumsum(1).sum(1).sign() for axis in (1, 2)]
+        bearing = [(fruit - head).sum(axis).cumsum(1).sum(1).sign() for axis in [1, 2]]
         return self.choose(torch.cat([at_head, torch.stack(bearing, 1)], 1))
 
 

@@ -1,7 +1,7 @@
 """One genome as plain data, and as an ordinary module."""
 
 from itertools import groupby
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -74,11 +74,14 @@ class GraphModule(nn.Module):
     layers before it. `encode` turns what the module is given into the inputs.
     """
 
+    __constants__ = ("has_memory",)  # so that torch.jit.script sees only one kind of result
     by_index: Tensor
 
     def __init__(self, graph: Graph, memory_size: int = 0, encode: nn.Module | None = None) -> None:
         super().__init__()
         self.graph, self.memory_size, self.encode = graph, memory_size, encode or nn.Identity()
+        self.has_memory, self._limit = bool(memory_size), float(MEMORY_LIMIT)
+        self._inputs, self._outputs = graph.inputs, graph.outputs
         columns = {(index, False): index for index in range(graph.inputs)}
         columns |= {(graph.inputs + m, True): graph.inputs + m for m in range(memory_size)}
         self.layers = nn.ModuleList()
@@ -96,20 +99,21 @@ class GraphModule(nn.Module):
     def values(self, given: Tensor, memory: Tensor | None = None) -> Tensor:
         """Every node's value by index, inputs included: [..., inputs + nodes]."""
         values: Tensor = self.encode(given).float()
-        if self.memory_size:
-            blank = values.new_zeros(*values.shape[:-1], self.memory_size)
-            values = torch.cat([values, blank if memory is None else memory], -1)
+        if self.has_memory and memory is not None:
+            values = torch.cat([values, memory], -1)
+        else:
+            values = nn.functional.pad(values, (0, self.memory_size))
         for layer in self.layers:
             values = torch.cat([values, layer(values)], -1)
         return values.index_select(-1, self.by_index)
 
-    def forward(self, given: Tensor, memory: Tensor | None = None) -> Any:
-        computed = self.values(given, memory)[..., self.graph.inputs :]
-        outputs = computed[..., : self.graph.outputs]
-        if not self.memory_size:
-            return outputs
-        unused = self.memory_size - len(self.graph.nodes)
-        return outputs, nn.functional.pad(computed.clamp(-MEMORY_LIMIT, MEMORY_LIMIT), (0, unused))
+    def forward(self, given: Tensor, memory: Tensor | None = None):  # type: ignore[no-untyped-def]
+        computed = self.values(given, memory)[..., self._inputs :]
+        outputs = computed[..., : self._outputs]
+        if self.has_memory:
+            kept = computed.clamp(-self._limit, self._limit)
+            return outputs, nn.functional.pad(kept, (0, self.memory_size - kept.shape[-1]))
+        return outputs
 
 
 def _linear(graph: Graph, indices: list[int], columns: dict[tuple[int, bool], int]) -> nn.Linear:

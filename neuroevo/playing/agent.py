@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Mapping
 from functools import cached_property, partial
+from numbers import Integral, Real
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -17,11 +20,13 @@ from neuroevo.engines.errors import explaining_gpu_memory
 from neuroevo.engines.probe.checks import mask_in
 from neuroevo.playing.evaluation import Evaluation
 from neuroevo.playing.film import Film
+from neuroevo.playing.masks import Informing, Offers
 from neuroevo.playing.replay import Replay, as_action
 from neuroevo.policies import Policy
 from neuroevo.seeds import SMALL_SEEDS, USER_SEEDS
-from neuroevo_envs.core.errors import InputError
-from neuroevo_envs.core.observations import MASK, pack
+from neuroevo_envs.core.actions import mask_size
+from neuroevo_envs.core.errors import InputError, shown
+from neuroevo_envs.core.observations import MASK, flat_mask, pack
 
 
 class Agent:
@@ -47,13 +52,20 @@ class Agent:
         self.genome = genome.detach().cpu().clone()
         self.compute = compute or Compute()
         self._verdict_episodes = verdict_episodes
-        self._offered: tuple[Any, ...] = ()
-        """The mask in the last `info` of an env from `make_env`, if there has been one."""
+        self._offers = Offers(task.id, task.observation_space)
         self.reset()
 
     @cached_property
     def module(self) -> nn.Module:
-        """A plain module from a batch of observations to action scores."""
+        """A plain module from a batch of observations to action scores, for `torch.jit.script`.
+
+        A user's own module comes back in its own class. It is a copy: the agent does not use it.
+        """
+        return self.policy.own_module(self.genome).eval()
+
+    @cached_property
+    def scorer(self) -> nn.Module:
+        """What `act` runs: packed observations [N, ...], and any memory [N, M], to scores."""
         return self.policy.module(self.genome).eval()
 
     def make_env(self, **overrides: Any) -> gym.Env[Any, Any]:
@@ -63,7 +75,7 @@ class Agent:
         """
         env = self.task.make_env(**overrides)
         needs_informing = self.policy.memory_size or self.task.mask_source == "info"
-        return _Informing(env, self) if needs_informing else env
+        return Informing(env, self.reset, self._offers) if needs_informing else env
 
     def reset(self) -> None:
         """Clear a recurrent policy's memory, for a new episode."""
@@ -74,7 +86,11 @@ class Agent:
         return self._think(observation)[0][0]
 
     def act(self, observation: Any, mask: Any = None) -> Any:
-        """The action for one observation. `mask` flags the legal ones, as `info["action_mask"]`."""
+        """The action for one observation. `mask` flags the legal ones, as `info["action_mask"]`.
+
+        An agent that was trained with masks needs one, unless the observation holds it or comes
+        from `make_env`.
+        """
         scores, memory = self._think(observation)
         action = self.policy.actions.for_env(scores, self._legal(observation, mask))[0]
         self._memory = memory
@@ -84,6 +100,7 @@ class Agent:
     def evaluate(self, episodes: int = 1000, seed: int = 0) -> Evaluation:
         """Play the seeds from `seed` to `seed + episodes - 1`, in the env itself."""
         check_user_seeds(seed, episodes)
+        episodes, seed = int(episodes), int(seed)
         if not self.task.game and max(seed, SMALL_SEEDS.start) < min(
             seed + episodes, SMALL_SEEDS.stop
         ):
@@ -105,7 +122,8 @@ class Agent:
 
     def replay(self, seed: int = 0) -> Replay:
         """The very game that `evaluate` scores for this seed."""
-        return Replay(self, seed, self._record(seed))
+        actions = self._record(seed)
+        return Replay(self, int(seed), actions)
 
     @property
     def _is_alone(self) -> bool:
@@ -114,6 +132,9 @@ class Agent:
 
     def play(self, seed: int = 0, *, speed: float = 1, steps: int | None = 2000) -> Film:
         """That game's first `steps` as a film, which a notebook shows and `save(path)` writes."""
+        _check_kind("speed", speed, Real)
+        if steps is not None:
+            _check_kind("steps", steps, Integral)
         return Film(partial(self.replay, seed), speed, steps)
 
     def _record(self, seed: int) -> NDArray[Any]:
@@ -129,19 +150,16 @@ class Agent:
         return make_engine(self.task.played(twin=False), self.policy, compute)
 
     def _legal(self, observation: Any, mask: Any) -> Tensor | None:
-        if mask is None and self.task.mask_source == "observation":
+        space = self.task.action_space
+        if mask is not None:
+            if _flags_in(mask) != mask_size(space):
+                wanted = f"{mask_size(space)} flags" if mask_size(space) else "None"
+                raise InputError(f"for {space}, mask should be {wanted}, not {shown(mask)}")
+        elif self.task.mask_source == "observation":
             mask = observation[MASK]
-        elif mask is None and self.task.mask_source == "info":
-            if not self._offered:
-                warnings.warn(
-                    f"{self.task.id} has an action mask, which act() was not given: pass "
-                    "mask=info['action_mask'], or play in agent.make_env()",
-                    stacklevel=3,
-                )
-            (mask,) = self._offered or (None,)
-        if mask is None:
-            return None
-        return torch.tensor(mask_in(self.task.id, self.task.action_space, mask))
+        elif self.task.mask_source == "info":
+            mask = self._offers.mask_for(observation)
+        return None if mask is None else torch.tensor(mask_in(self.task.id, space, mask))
 
     @torch.no_grad()
     def _think(self, observation: Any) -> tuple[Tensor, Tensor]:
@@ -149,34 +167,47 @@ class Agent:
         space = self.task.observation_space
         try:
             batch = torch.tensor(pack(space, [observation]))
-        except (ValueError, TypeError, LookupError):
-            raise InputError(f"expected one observation in {space}, not {observation!r}") from None
+        except (ValueError, TypeError, LookupError, RuntimeError):
+            batch = None
+        if batch is None or not _is_numbers(_known_parts(space, observation)):
+            raise InputError(f"expected one observation in {space}, not {shown(observation)}")
         if self.policy.memory_size:
-            scores, memory = self.module(batch, self._memory)
+            scores, memory = self.scorer(batch, self._memory)
             return scores, memory
-        return self.module(batch), self._memory
+        return self.scorer(batch), self._memory
 
 
-class _Informing(gym.Wrapper[Any, Any, Any, Any]):
-    """Tells an agent of each new episode, and of each action mask."""
+def _is_numbers(given: Any) -> bool:
+    """NumPy would read None as NaN, and text as a number or as true."""
+    if isinstance(given, Mapping | tuple | list):
+        return all(map(_is_numbers, given.values() if isinstance(given, Mapping) else given))
+    return isinstance(given, Tensor) or np.asarray(given).dtype.kind in "biuf"
 
-    def __init__(self, env: gym.Env[Any, Any], agent: Agent) -> None:
-        super().__init__(env)
-        self._agent = agent
 
-    def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
-        self._agent.reset()
-        observation, info = self.env.reset(**options)
-        self._agent._offered = (info.get(MASK),)
-        return observation, info
+def _flags_in(mask: Any) -> int | None:
+    """None if it is no mask at all."""
+    try:
+        return len(flat_mask(mask)) if _is_numbers(mask) and not isinstance(mask, Mapping) else None
+    except ValueError:
+        return None
 
-    def step(self, action: Any) -> Any:
-        outcome = self.env.step(action)
-        self._agent._offered = (outcome[-1].get(MASK),)
-        return outcome
+
+def _known_parts(space: gym.Space[Any], observation: Any) -> Any:
+    """A dict may hold more than its space names."""
+    return (
+        [observation[key] for key in space] if isinstance(space, gym.spaces.Dict) else observation
+    )
+
+
+def _check_kind(name: str, given: Any, kind: type) -> None:
+    if isinstance(given, bool) or not isinstance(given, kind):
+        wanted = "a whole number" if kind is Integral else "a number"
+        raise InputError(f"{name} should be {wanted}, not {shown(given)}")
 
 
 def check_user_seeds(first: int, count: int) -> None:
+    _check_kind("seed", first, Integral)
+    _check_kind("episodes", count, Integral)
     if count < 1:
         raise InputError(f"the number of episodes should be at least 1, not {count}")
     check_episode_count(count)

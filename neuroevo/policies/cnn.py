@@ -70,8 +70,8 @@ class Pixels(Inputs):
 
     def forward(self, observations: Tensor) -> Tensor:
         images = self._pooled(self._planes(observations.float()))
-        if self.statistics is None:
-            return (images - self._bounds[0]) / (self._bounds[1] - self._bounds[0])
+        if self.mean is None:
+            images = (images - self._bounds[0]) / (self._bounds[1] - self._bounds[0])
         return self.standardise(images)
 
     def statistics_from(self, moments: Moments) -> Statistics:
@@ -92,13 +92,13 @@ class Pixels(Inputs):
     def _pooled(self, images: Tensor) -> Tensor:
         if self._pool == 1:
             return images
-        flat = nn.functional.avg_pool2d(images.reshape(-1, self.channels, *self._full), self._pool)
-        return flat.reshape(*images.shape[:-2], *self.sides)
+        flat = images.reshape(-1, self.channels, self._full[0], self._full[1])
+        pooled = nn.functional.avg_pool2d(flat, self._pool)
+        return pooled.reshape(list(images.shape[:-2]) + list(pooled.shape[-2:]))
 
     def _planes(self, observations: Tensor) -> Tensor:
-        batch = observations.shape[: observations.dim() - len(self.shape)]
         planes = observations.movedim(-1, -3) if self._is_last else observations
-        return planes.reshape(*batch, self.channels, *self._full)
+        return self._batched(planes, observations, [self.channels, self._full[0], self._full[1]])
 
 
 class CNN(Policy, settings=CNNSettings):

@@ -56,23 +56,29 @@ class Moments(NamedTuple):
 class Inputs(nn.Module):
     """Packed observations [..., *shape] as float32 [..., size]. Discrete values become one-hot.
 
-    With `statistics`, the inputs are standardised, and kept within ten deviations.
+    With `statistics`, the inputs are standardised, and kept within ten deviations. `forward` keeps
+    to the Python that `torch.jit.script` takes.
     """
 
-    mean: Tensor | None
-    deviation: Tensor | None
+    __jit_unused_properties__ = ["statistics"]  # noqa: RUF012
 
     def __init__(self, space: gym.Space[Any], statistics: Statistics | None = None) -> None:
         super().__init__()
         self.space = space
         self.shape = packed_shape(space)
         self.values = values_of(space)
-        self._first_inputs = torch.tensor(self.values.first_inputs)
         self.size = int(self.values.widths.sum())
+        self.has_one_hot = bool(self.values.is_digit.any())
+        self.mean: Tensor | None
+        self.deviation: Tensor | None
         self.register_buffer("mean", statistics and statistics.mean)
         self.register_buffer("deviation", statistics and statistics.deviation)
-        self.has_one_hot = bool(self.values.is_digit.any())
-        self._one_hot: tuple[Tensor, Tensor] | None = None
+        self._dimensions, self._count = len(self.shape), math.prod(self.shape)
+        self._limit = MAX_DEVIATIONS
+        self._first_inputs = torch.tensor(self.values.first_inputs)
+        self._is_digit = torch.tensor(self.values.is_digit)
+        self._starts = torch.tensor(self.values.starts).float()
+        self._widths = torch.tensor(self.values.widths).float()
 
     @property
     def statistics(self) -> Statistics | None:
@@ -88,20 +94,15 @@ class Inputs(nn.Module):
         return other
 
     def forward(self, observations: Tensor) -> Tensor:
-        batch = observations.shape[: observations.dim() - len(self.shape)]
-        inputs = observations.reshape(*batch, math.prod(self.shape)).float()
-        if self.has_one_hot:
-            sources, matches = (each.to(inputs.device) for each in self._one_hot_layout())
-            inputs = inputs.index_select(-1, sources)
-            inputs = torch.where(matches.isnan(), inputs, (inputs == matches).float())
-        return self.standardise(inputs)
+        values = self._batched(observations, observations, [self._count]).float()
+        return self.standardise(self._one_hot(values) if self.has_one_hot else values)
 
     def standardise(self, inputs: Tensor) -> Tensor:
         mean, deviation = self.mean, self.deviation
-        if mean is None or deviation is None:
-            return inputs
-        inputs = (inputs - mean.to(inputs.device)) / deviation.to(inputs.device)
-        return inputs.clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+        if mean is not None and deviation is not None:
+            inputs = (inputs - mean.to(inputs.device)) / deviation.to(inputs.device)
+            inputs = inputs.clamp(-self._limit, self._limit)
+        return inputs
 
     def statistics_from(self, moments: Moments) -> Statistics:
         """Only inputs from a Box are changed."""
@@ -122,15 +123,20 @@ class Inputs(nn.Module):
         mean, deviation = self.statistics_by_value()
         return np.concat([mean.numpy(), 1 / deviation.numpy()])
 
-    def _one_hot_layout(self) -> tuple[Tensor, Tensor]:
-        """For each input, the value that it reads, and what that must equal (NaN: copy it)."""
-        if self._one_hot is None:
-            values = self.values
-            sources = np.repeat(np.arange(len(values.widths)), values.widths)
-            matches = np.arange(self.size) + (values.starts - values.first_inputs)[sources]
-            matches = np.where(values.is_digit[sources], matches, np.nan).astype(np.float32)
-            self._one_hot = torch.tensor(sources), torch.tensor(matches)
-        return self._one_hot
+    def _batched(self, values: Tensor, observations: Tensor, shape: list[int]) -> Tensor:
+        """`values` in this shape, behind the axes that count `observations`."""
+        batch = list(observations.shape[: observations.dim() - self._dimensions])
+        return values.reshape(batch + shape)
+
+    def _one_hot(self, values: Tensor) -> Tensor:
+        """A digit that lies outside its space sets none of its inputs."""
+        device = values.device
+        is_digit, digits = self._is_digit.to(device), values - self._starts.to(device)
+        fits = is_digit & (digits >= 0) & (digits < self._widths.to(device))
+        places = self._first_inputs.to(device) + torch.where(fits, digits, 0.0).long()
+        shape = list(values.shape)
+        shape[-1] = self.size
+        return values.new_zeros(shape).scatter(-1, places, fits.float().where(is_digit, values))
 
 
 def spread_of(moments: Moments) -> Statistics:

@@ -184,6 +184,10 @@ class Policy:
         """
         return _Bound(self, genome)
 
+    def own_module(self, genome: Tensor) -> nn.Module:
+        """What a user gets as `agent.module`: `module`, unless the network is their own."""
+        return self.module(genome)
+
     def compile(self) -> CompiledPolicy | None:
         """The form for the fused engine, if there is one."""
         return None

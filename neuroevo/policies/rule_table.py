@@ -114,11 +114,13 @@ def _salts(rules: int) -> list[int]:
     return [0, *(pow(_HASH_ROOT, rule**2, _HASH_PRIME) for rule in range(1, rules))]
 
 
-def _fired(priorities: Tensor, salts: Tensor, observations: Tensor) -> Tensor:
+def _fired(
+    priorities: Tensor, salts: Tensor, observations: Tensor, prime: int = _HASH_PRIME
+) -> Tensor:
     """Which rule fires, [...], for priorities and observations [..., rules]."""
     is_set = (observations != 0).long()
     claims = priorities * is_set
     tied = (claims == claims.amax(-1, keepdim=True).clamp(min=1)).long()
-    lot = (salts * is_set).sum(-1, keepdim=True) % _HASH_PRIME
+    lot = (salts * is_set).sum(-1, keepdim=True) % prime
     turn = lot % tied.sum(-1, keepdim=True).clamp(min=1)
     return (tied * (tied.cumsum(-1) == turn + 1)).argmax(-1)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -17,6 +17,8 @@ from neuroevo_envs.core.actions import takes_vector
 from neuroevo_envs.core.errors import InputError
 
 Floats = NDArray[np.float32]
+Outputs = Literal["scores", "actions", "unit"]
+"""What a policy gives for a Box: any numbers, the actions themselves, or actions from -1 to 1."""
 
 _LOWEST = -3e38  # of a legal choice, which must still beat any other
 _UNBOUNDED_FROM = 1e30  # envs often write the largest float for infinity
@@ -27,10 +29,12 @@ class Actions:
 
     Each part of a discrete action has a score for each of its choices, and the first highest is
     played. Each number in a Box has one score, which is squashed into whatever bounds it has.
+    Other `outputs` are clipped instead, and have no compiled form.
     """
 
-    def __init__(self, space: gym.Space[Any]) -> None:
+    def __init__(self, space: gym.Space[Any], outputs: Outputs = "scores") -> None:
         self.space = space
+        self.outputs: Outputs = outputs if isinstance(space, Box) else "scores"
         self.shape: tuple[int, ...] = space.shape or ()
         self.parts = _parts(space)
         """How many choices each part has. A Box has no parts."""
@@ -45,11 +49,21 @@ class Actions:
         self._box = _Bounds.of(space) if isinstance(space, Box) else None
         if isinstance(space, Box):
             self._finite = np.nan_to_num(space.low), np.nan_to_num(space.high)
+        if self._box and outputs == "unit" and not self._box.is_closed:
+            raise InputError(
+                f"outputs from -1 to 1 cannot be stretched over {space}, which lacks a bound. "
+                "Set policy.outputs = 'actions'"
+            )
 
     def decode(self, scores: Tensor, mask: Tensor | None = None) -> Tensor:
         """Scores [..., size] as actions [..., *space.shape]. `mask` flags the legal choices."""
         if self._box:
-            return self._box.squash(scores).reshape((*scores.shape[:-1], *self.shape))
+            ways = {
+                "scores": self._box.squash,
+                "actions": self._box.clip,
+                "unit": self._box.stretch,
+            }
+            return ways[self.outputs](scores).reshape((*scores.shape[:-1], *self.shape))
         if mask is not None:
             scores = scores.nan_to_num(nan=_LOWEST).clamp(min=_LOWEST).where(mask, -torch.inf)
         if isinstance(self.space, Discrete):
@@ -158,6 +172,14 @@ class _Bounds(NamedTuple):
             below = high - nn.functional.softplus(-scores)
             actions = actions.where(has_high, above).where(has_low, below.where(has_high, scores))
         return actions.round() if self.is_whole else actions
+
+    def clip(self, actions: Tensor) -> Tensor:
+        low, high, has_low, has_high = (each.to(actions.device) for each in self[:4])
+        actions = actions.clamp(low.where(has_low, -torch.inf), high.where(has_high, torch.inf))
+        return actions.round() if self.is_whole else actions
+
+    def stretch(self, units: Tensor) -> Tensor:
+        return self.clip(self.centre.to(units.device) + self.radius.to(units.device) * units)
 
     def compile(self) -> Callable[[Floats, int], int]:
         low, high, has_low, has_high, centre, radius = (each.numpy() for each in self[:6])

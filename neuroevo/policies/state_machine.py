@@ -43,7 +43,7 @@ class StateMachine(Policy, settings=StateMachineSettings):
 
     def bind_with_memory(self, genomes: Tensor) -> Step:
         transition = Transition(self).to(genomes.device)
-        return lambda seen, memory: transition(lambda at: genomes.gather(1, at), seen, memory)
+        return lambda seen, memory: transition(genomes.gather(1, transition.place(seen, memory)))
 
     def module(self, genome: Tensor) -> nn.Module:
         return Machine(Transition(self), genome).to(genome.device)
@@ -90,7 +90,7 @@ class StateMachine(Policy, settings=StateMachineSettings):
 
 
 class Transition(nn.Module):
-    """Observations [..., *shape] and states [..., 1] to scores [..., A] and the next states."""
+    """Genes [...] to scores [..., A] and the next states [..., 1]."""
 
     def __init__(self, policy: StateMachine) -> None:
         super().__init__()
@@ -98,10 +98,11 @@ class Transition(nn.Module):
         self.views, self.actions = policy.table.genes, policy.table.choices
         self.choices = policy.choices
 
-    def forward(
-        self, look_up: Callable[[Tensor], Tensor], observations: Tensor, memory: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        genes = look_up(memory[..., 0].long() * self.views + self.index(observations))
+    def place(self, observations: Tensor, memory: Tensor) -> Tensor:
+        """Which gene decides, for observations [..., *shape] and states [..., 1]."""
+        return memory[..., 0].long() * self.views + self.index.forward(observations)
+
+    def forward(self, genes: Tensor) -> tuple[Tensor, Tensor]:
         chosen = genes.where((genes >= 0) & (genes < self.choices), 0).long()
         return self.score(chosen % self.actions), (chosen // self.actions).float()[..., None]
 
@@ -114,4 +115,4 @@ class Machine(nn.Module):
         self.transition, self.look_up = transition, Lookup(genome)
 
     def forward(self, observations: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        return self.transition.forward(self.look_up, observations, memory)
+        return self.transition.forward(self.look_up(self.transition.place(observations, memory)))

@@ -27,7 +27,8 @@ def _lacking_in_1(config: Table) -> Table:
 
 
 def _lacking_in_2(config: Table) -> Table:
-    return {}
+    is_module = tables.flattened(config).get("policy.kind") == "module"
+    return {"policy.outputs": "scores"} if is_module else {}
 
 
 _LACKING: dict[int, Callable[[Table], Table]] = {1: _lacking_in_1, 2: _lacking_in_2}

@@ -30,7 +30,7 @@ def export_onnx(agent: Agent, path: Path) -> None:
     space, memory_size = agent.task.observation_space, agent.policy.memory_size
     is_whole = space.dtype is not None and np.issubdtype(space.dtype, np.integer)
     dtype = torch.from_numpy(np.zeros((), space.dtype)).dtype if is_whole else torch.float32
-    rows = 1 if getattr(agent.module, "is_rowwise", False) else 2
+    rows = 1 if getattr(agent.scorer, "is_rowwise", False) else 2
     if rows == 1:
         warnings.warn(
             "the module takes each row alone, so its graph takes batches of one", stacklevel=1
@@ -64,7 +64,7 @@ def export_onnx(agent: Agent, path: Path) -> None:
 class _Acting(nn.Module):
     def __init__(self, agent: Agent) -> None:
         super().__init__()
-        self.module = agent.module
+        self.module = agent.scorer
         self._actions, self._task = agent.policy.actions, agent.task
         self._has_memory = bool(agent.policy.memory_size)
 

@@ -104,6 +104,14 @@ def test_its_module_scores_as_its_population_does_step_after_step(run):
         torch.testing.assert_close(alone, (scores[2], memory[2]), **ROUNDING)
 
 
+@pytest.mark.filterwarnings("ignore:`torch.jit.script`")
+def test_its_agents_module_can_be_scripted(run):
+    if run.experiment.policy.kind in POLICIES:  # one from outside defines only `bind`
+        agent, seen = run.best, observations(run.best, 5)
+        given = [seen] + [torch.zeros(5, agent.policy.memory_size)] * bool(agent.policy.memory_size)
+        torch.testing.assert_close(torch.jit.script(agent.module)(*given), agent.scorer(*given))
+
+
 def test_it_is_saved_and_loaded_whole(run):
     loaded = neuroevo.load(run.path, trust=True, engine="torch", threads=1)
     assert loaded.evaluate(5).scores == run.best.evaluate(5).scores

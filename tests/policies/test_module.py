@@ -143,8 +143,7 @@ def test_a_plain_recurrent_layer_computes_what_torchs_does(make):
     "mix", [lambda x: x - x.mean(0), lambda x: x.flip(0), lambda x: x / x.norm()]
 )
 def test_a_module_that_mixes_rows_gets_each_alone(mix):
-    with pytest.warns(UserWarning, match="mixes the rows of its batch"):
-        policy = ModulePolicy(Net(lambda net, x: net.a(mix(x)), a=nn.Linear(3, 3)), *SPACES)
+    policy = ModulePolicy(Net(lambda net, x: net.a(mix(x)), a=nn.Linear(3, 3)), *SPACES)
     genomes, seen = torch.randn(2, 12), torch.randn(2, 4, 3)
     alone = torch.cat([policy.module(genomes[1]).network(row) for row in seen[1].split(1)])
     torch.testing.assert_close(policy.bind(genomes)(seen)[1], alone)

@@ -1,16 +1,17 @@
 """A user's module in the form that the engines call, whichever way it was written."""
 
+import copy
 import inspect
 from contextlib import suppress
 from typing import Any
 
-import gymnasium as gym
 import torch
 from torch import Tensor, nn
 from torch.func import vmap
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from neuroevo.policies.inputs import Inputs
+from neuroevo.policies.module import encoded
 from neuroevo.policies.spaces import Actions
 from neuroevo_envs.core.errors import InputError
 
@@ -30,7 +31,7 @@ class Adapted(nn.Module):
         """Whether each row goes through as a batch of its own."""
         self.marks_start = False
         """Whether the memory's last number says that the state is no longer None."""
-        self._actions = actions
+        self._actions, self._keeps_shape = actions, encoded.keeps_shape(inputs)
         floats = (each.dtype for each in network.parameters() if each.is_floating_point())
         self._dtype = next(floats, torch.float32)
         self._state_shapes: list[torch.Size] = []
@@ -46,10 +47,18 @@ class Adapted(nn.Module):
         return tuple(each[:, 0] for each in outputs) if memory else outputs[:, 0]
 
     def encode(self, observations: Tensor) -> Tensor:
-        inputs: Tensor = self.inputs(observations)
-        if isinstance(self.inputs.space, gym.spaces.Box) and self.inputs.shape:
-            inputs = inputs.reshape(observations.shape)
-        return inputs.to(self._dtype)
+        return encoded.shaped(self.inputs(observations), observations, self._keeps_shape).to(
+            self._dtype
+        )
+
+    def behind_inputs(self, network: nn.Module) -> nn.Module:
+        """`network`, which is like ours, made to take observations. Its state keeps its form."""
+        if not self.inputs.has_one_hot and self.inputs.statistics is None:
+            return network
+        kind: type[encoded.Encoded] = encoded.WithMemory if self.memory_size else encoded.Stateless
+        if self._state_shapes:
+            kind = encoded.WithState if isinstance(self._state_tree, int) else encoded.WithStates
+        return kind(copy.deepcopy(self.inputs), network)
 
     def find_state(self, trial: nn.Module, observations: Tensor) -> None:
         """Recognise a module that is recurrent in torch's way: (x, state) to (scores, state).

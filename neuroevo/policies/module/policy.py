@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import warnings
 from collections.abc import Callable, Mapping
 from itertools import chain
 from typing import Any, Literal, Self
@@ -16,9 +15,9 @@ from torch.func import functional_call, vmap
 from neuroevo import seeds
 from neuroevo.policies.inputs import Inputs, Normalise
 from neuroevo.policies.module.adapter import Adapted
-from neuroevo.policies.module.recurrent import make_plain
+from neuroevo.policies.module.recurrent import make_plain, undo_plain
 from neuroevo.policies.policy import Policy, PolicySettings, Step
-from neuroevo.policies.spaces import Actions
+from neuroevo.policies.spaces import Actions, Outputs
 from neuroevo.usercode.importing import import_named
 from neuroevo.usercode.names import name_for, unmarked
 from neuroevo_envs.core.errors import InputError, UsersCodeError, blame, blaming
@@ -35,6 +34,8 @@ class ModuleSettings(PolicySettings):
     """`module:name` of a module, or of what makes one. In Python, it may be the thing itself."""
     arguments: dict[str, JsonValue] = {}  # noqa: RUF012
     """Keywords for it. It also gets `observation_space` and `action_space` if it asks for them."""
+    outputs: Outputs | None = None
+    """What it gives for a Box of actions. By default, what its own loop would play."""
     normalise: Normalise = False
     own_start: bool = True
     """Whether a run starts from the module's own weights, and not from its algorithm's."""
@@ -55,7 +56,9 @@ class ModuleSettings(PolicySettings):
         spaces = {"observation_space": observation_space, "action_space": action_space}
         make = _Maker(unmarked(self.module), import_named(self.module), spaces, self.arguments)
         # Random buffers must be the same on loading, so only the genes follow the run's seed.
-        policy = ModulePolicy(make(0), *spaces.values(), evolve_frozen=self.evolve_frozen)
+        policy = ModulePolicy(
+            make(0), *spaces.values(), outputs=self.outputs, evolve_frozen=self.evolve_frozen
+        )
         policy.remake = make if self.own_start else None
         return policy
 
@@ -84,11 +87,11 @@ class _Maker:
 
 
 class ModulePolicy(Policy):
-    """The module maps a batch of observations to scores, in `eval` mode. It is copied.
+    """The module maps a batch of observations to scores, or to a Box of actions, in `eval` mode.
 
-    Its parameters are the genes, but for frozen ones, unless all are. A Box observation keeps its
-    shape, and any other arrives flat, with discrete values one-hot. docs/own-network.md has the two
-    ways to be recurrent.
+    It is copied. Its parameters are the genes, but for frozen ones, unless all are. A Box
+    observation keeps its shape, and any other arrives flat, with discrete values one-hot.
+    docs/own-network.md has the two ways to be recurrent.
     """
 
     settings_class = ModuleSettings
@@ -100,9 +103,12 @@ class ModulePolicy(Policy):
         observation_space: gym.Space[Any],
         action_space: gym.Space[Any],
         *,
+        outputs: Outputs | None = None,
         evolve_frozen: bool = False,
     ) -> None:
-        self.inputs, self.actions = Inputs(observation_space), Actions(action_space)
+        # That is how an actor of Stable-Baselines3 says that `predict` stretches what it gives.
+        outputs = outputs or ("unit" if getattr(module, "squash_output", False) else "actions")
+        self.inputs, self.actions = Inputs(observation_space), Actions(action_space, outputs)
         self.remake: Callable[[int], nn.Module] | None = None
         """Makes the module anew from a seed, for a run to start from."""
         self._name = type(module).__name__
@@ -114,6 +120,7 @@ class ModulePolicy(Policy):
         self.genes = sum(shape.numel() for shape in self._shapes.values())
         if not self.genes:
             raise InputError(f"{self._name} has no parameters to evolve")
+        self._trainable = [name for name, each in parameters.items() if each.requires_grad]
         self._template.requires_grad_(False)
         self._examine()
         self.memory_size = self._template.memory_size
@@ -143,6 +150,14 @@ class ModulePolicy(Policy):
         for name, values in self._named_parts(genome).items():
             module.get_parameter(name).copy_(values).requires_grad_(True)
         return module
+
+    def own_module(self, genome: Tensor) -> nn.Module:
+        """The user's own class, behind our inputs only if those change the observation."""
+        module = self.module(genome).requires_grad_(False)
+        for name in self._trainable:
+            module.get_parameter(name).requires_grad_(True)
+        undo_plain(module.network)
+        return module.behind_inputs(module.network)
 
     def first_genome(self, seed: int) -> Tensor | None:
         if self.remake is None:
@@ -213,11 +228,6 @@ class ModulePolicy(Policy):
             adapted.is_rowwise = True
             if not _alike(self._together(genome, seen, memory), alone):
                 raise InputError(f"{self._name} acts differently in a population than alone")
-            warnings.warn(
-                f"{self._name} mixes the rows of its batch, or takes only one, so each "
-                "observation will go through it alone",
-                stacklevel=1,
-            )
 
     def _alone(self, genome: Tensor, seen: Tensor, memory: Tensor) -> Tensor:
         """Scores and memory, [N, A + M], as an agent works them out: a row at a time."""
@@ -232,7 +242,8 @@ class ModulePolicy(Policy):
         if not _alike(first := outputs(), outputs()):
             raise InputError(
                 f"{self._name} gives other scores for the same observation the second time. It "
-                "must draw no random numbers, and keep no state: let it take and return a memory"
+                "must draw no random numbers, so give the mean of its actions and no sample. It "
+                "must keep no state, so let it take and return a memory"
             )
         return first
 

@@ -19,6 +19,14 @@ def make_plain(module: nn.Module) -> None:
                 layer.__class__ = ours if kind is theirs else type(kind.__name__, (kind, ours), {})
 
 
+def undo_plain(module: nn.Module) -> None:
+    """Give each recurrent layer the class that it had before `make_plain`."""
+    for layer in module.modules():
+        if isinstance(layer, _OneStep | _Sequence):
+            bases = type(layer).__bases__
+            layer.__class__ = next(b for b in bases if not issubclass(b, _OneStep | _Sequence))
+
+
 def _cell(layer: Any, suffix: str, inputs: Tensor, state: State) -> State:
     def gates(source: str, values: Tensor) -> Tensor:
         bias = getattr(layer, f"bias_{source}{suffix}", None)
