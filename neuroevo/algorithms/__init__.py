@@ -6,8 +6,10 @@ from neuroevo.algorithms.cma.strategy import CMASettings
 from neuroevo.algorithms.es import ESSettings
 from neuroevo.algorithms.ga.genetic import GASettings
 from neuroevo.algorithms.map_elites.archive import MAPElitesSettings
+from neuroevo.algorithms.mixed.strategy import MixedCMASettings
 from neuroevo.algorithms.neat import NEATSettings
 from neuroevo.algorithms.nsga2.front import NSGA2Settings
+from neuroevo.algorithms.restarts import RestartsSettings
 
 __all__ = ["ALGORITHMS", "Algorithm", "AlgorithmSettings"]
 
@@ -19,5 +21,7 @@ ALGORITHMS: dict[str, type[AlgorithmSettings]] = {
     "neat": NEATSettings,
     "map_elites": MAPElitesSettings,
     "nsga2": NSGA2Settings,
+    "mixed_cma": MixedCMASettings,
+    "restarts": RestartsSettings,
 }
 """The settings of each `algorithm.kind`."""

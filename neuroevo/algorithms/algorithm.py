@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, ClassVar, Generic, NamedTuple, cast, get_args, get_origin
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
@@ -16,6 +17,7 @@ from typing_extensions import TypeVar
 
 from neuroevo import seeds
 from neuroevo.algorithms import arguments
+from neuroevo.algorithms.box import REACH, Box, Variables
 from neuroevo.algorithms.candidates import Candidates
 from neuroevo.usercode.plugins import KindSettings
 from neuroevo_envs.core.errors import InputError, shown
@@ -32,6 +34,8 @@ class AlgorithmSettings(KindSettings):
     """The settings that cannot change during a run."""
     takes_objectives: ClassVar[bool] = False
     """Whether `tell` takes fitness [population, objectives], and not [population]."""
+    takes_variables: ClassVar[bool] = False
+    """Whether `build` takes `variables`, which say what its genes stand for."""
     layout_class: ClassVar[type | None] = None
     """The kind of `Policy.layout` that it evolves, if its genomes are more than rows of numbers."""
 
@@ -43,6 +47,11 @@ class AlgorithmSettings(KindSettings):
     def largest_population(self, genes: int) -> int:
         """The most genomes that one `ask` may ever give."""
         return self.population
+
+    @classmethod
+    def within_bounds(cls) -> dict[str, Any]:
+        """The settings that suit genes which all have both bounds."""
+        return {"weight_range": (-REACH, REACH)} if "weight_range" in cls.model_fields else {}
 
     def build(self, genes: int, **options: Any) -> "Algorithm[Any]":
         """The algorithm. `options` are `choices`, `seed`, `device` and any `layout`."""
@@ -90,6 +99,9 @@ class Algorithm(ABC, Generic[SettingsT]):
     Genes are real numbers or, with `choices`, whole numbers below that. Further keywords are the
     fields of `settings_class`. `settings` may be replaced between a `tell` and the next `ask`, but
     for those in `settings.fixed`.
+
+    `bounds` is (low, high), as two numbers or two arrays [genes]. No genome lies outside them, and
+    step sizes such as `sigma` are then shares of half of each gene's range.
     """
 
     settings_class: ClassVar[type[AlgorithmSettings]] = AlgorithmSettings
@@ -101,8 +113,12 @@ class Algorithm(ABC, Generic[SettingsT]):
         "seed",
         "device",
         "layout",
+        "bounds",
+        "variables",
     )
     """The constructor's parameters that a run supplies. Any others are settings."""
+    takes_bounds: ClassVar[bool] = False
+    """Whether it passes the genomes that it takes through `_inward`, and gives through `_outward`."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -125,6 +141,7 @@ class Algorithm(ABC, Generic[SettingsT]):
         choices: int | None = None,
         seed: int = 0,
         device: torch.device | str = "cpu",
+        bounds: Any = None,
         **keywords: Any,
     ) -> None:
         genes = arguments.whole_number(genes, "genes")
@@ -137,11 +154,16 @@ class Algorithm(ABC, Generic[SettingsT]):
             settings = cast(SettingsT, chosen.parse(dict(settings or ()) | keywords))
         settings.check_fit(genes, choices)
         self.genes, self.choices = genes, choices
+        self.box = None if bounds is None else self._checked_box(bounds, settings)
+        if self.box and self.box.is_closed.all():
+            settings = settings.model_copy(update=settings.within_bounds())
         self.settings: SettingsT = settings
         self.seed = arguments.whole_number(seed, "seed")
         self.device = arguments.torch_device(device)
         self.generation = 0
         self._asked: Tensor | None = None
+        self._proposal = torch.empty(0, 0)
+        """What `_propose` last gave, which is `_asked` unless there are bounds."""
         self._awaited = 0
         """How many genomes `tell` is to hear of."""
         self._descriptors = torch.empty(0, 0)
@@ -152,7 +174,8 @@ class Algorithm(ABC, Generic[SettingsT]):
     def ask(self) -> Tensor:
         """This generation's genomes, float32 [population, genes]. Do not change them in place."""
         if self._asked is None:
-            self._asked = self._checked_proposal(self._propose(self._generator("generation")))
+            self._proposal = self._checked_proposal(self._propose(self._generator("generation")))
+            self._asked = self._outward(self._proposal)
             self._awaited = len(self._asked)
         return self._asked
 
@@ -175,6 +198,21 @@ class Algorithm(ABC, Generic[SettingsT]):
         self._learn(comparable)
         self._asked, self._awaited = None, 0
         self.generation += 1
+
+    @property
+    def next_population(self) -> int:
+        """How many genomes the next `ask` gives."""
+        return self.settings.population
+
+    @property
+    def has_converged(self) -> bool:
+        """Whether its genomes can hardly be told apart any more."""
+        return False
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether it has nothing left to try, which ends a run."""
+        return False
 
     def metrics(self) -> dict[str, float]:
         """Figures of its own, such as a step size. A run logs them, so the names never change."""
@@ -242,7 +280,32 @@ class Algorithm(ABC, Generic[SettingsT]):
     def _shape(self) -> dict[str, Any]:
         """What gives its genomes their meaning, as values that JSON can carry."""
         kind = self.settings_class.model_fields["kind"].default
-        return {"kind": kind, "genes": self.genes, "choices": self.choices}
+        bounds = self.box and [self.box.low.tolist(), self.box.high.tolist()]
+        return {"kind": kind, "genes": self.genes, "choices": self.choices, "bounds": bounds}
+
+    def _outward(self, genomes: Tensor) -> Tensor:
+        """From the space that it searches to the genomes within its bounds."""
+        if self.box is None:
+            return genomes
+        return torch.from_numpy(self.box.outward(genomes.cpu().numpy())).to(genomes)
+
+    def _inward(self, genomes: Tensor) -> Tensor:
+        if self.box is None:
+            return genomes
+        points = genomes.double().cpu().numpy()
+        self.box.check_inside(points, torch.float32, "a genome to start from")
+        return torch.from_numpy(self.box.inward(points)).to(genomes)
+
+    def _real_variables(self) -> Variables:
+        return Variables.real(self.box.is_closed if self.box else np.zeros(self.genes, bool))
+
+    def _checked_box(self, bounds: Any, settings: AlgorithmSettings) -> Box:
+        if not self.takes_bounds or self.choices:
+            cause = "its genes are choices" if self.choices else "it has no code for them"
+            raise InputError(f"this {type(self).__name__} takes no bounds, since {cause}")
+        if getattr(settings, "weight_range", None):
+            raise InputError("give either bounds or weight_range, and not both")
+        return Box.of(bounds, self.genes, torch.float32)
 
     def _settings_from(self, made_with: Mapping[str, Any]) -> SettingsT:
         """These settings, changed to those of a state."""

@@ -42,6 +42,8 @@ Settings = TypeVar("Settings", bound=MirroredSettings)
 class Mirrored(Algorithm[Settings]):
     """Genome `i + population / 2` mirrors genome `i`. The champion is the mean."""
 
+    takes_bounds = True
+
     def _begin(self) -> None:
         self._noise = self._normal(1, self._generator("start"))
         """The directions last sampled, [pairs, genes]."""
@@ -62,7 +64,7 @@ class Mirrored(Algorithm[Settings]):
         """A large population is held as its noise, unless a subclass changes what is asked."""
         count, kind = self.settings.population, type(self)
         is_plain = kind.ask is Algorithm.ask and kind._propose is Mirrored._propose
-        if count * self.genes <= GENES_AT_ONCE or not is_plain:
+        if count * self.genes <= GENES_AT_ONCE or not is_plain or self.box:
             return super().candidates()
         self._noise, self._awaited = self._normal(count // 2, self._generator("generation")), count
         mean, noise, sigma = self.mean, self._noise, self.sigma
@@ -74,10 +76,10 @@ class Mirrored(Algorithm[Settings]):
         return Candidates(count, self.genes, rows)
 
     def champions(self, count: int | None = None) -> Tensor:
-        return self.mean[None]
+        return self._outward(self.mean[None])
 
     def start_from(self, genomes: Tensor) -> None:
-        self.mean = genomes[0]
+        self.mean = self._inward(genomes)[0]
 
     def _propose(self, generator: Generator) -> Tensor:
         self._noise = self._normal(self.settings.population // 2, generator)

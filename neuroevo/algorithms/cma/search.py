@@ -65,7 +65,7 @@ class Search(NamedTuple):
     def updated(self, samples: "Samples", ranking: Tensor) -> Self:
         """`ranking` holds the samples' indices, from the best down."""
         genes, updates = len(self.mean), int(self.updates) + 1
-        rates = _rates(genes, len(ranking), self.is_diagonal, self.mean.device)
+        rates = rates_for(genes, len(ranking), self.is_diagonal, self.mean.device)
         weights = torch.empty_like(rates.weights).index_copy_(0, ranking, rates.weights)
         parents = weights.clamp(min=0)
         step = parents @ samples.steps
@@ -128,6 +128,10 @@ class Samples(NamedTuple):
     genomes: Tensor
 
 
+def usual_population(genes: int) -> int:
+    return 4 + int(3 * math.log(max(genes, 1)))
+
+
 def check_size(covariance: Covariance, genes: int, searches: int = 1) -> None:
     if covariance == "full" and (entries := searches * genes**2) > _MAX_COVARIANCE_ENTRIES:
         raise InputError(
@@ -148,7 +152,7 @@ def takes_diagonal(covariance: Covariance, genes: int, searches: int = 1) -> boo
     return True
 
 
-class _Rates(NamedTuple):
+class Rates(NamedTuple):
     weights: Tensor
     """By rank. The better half's are positive, and sum to 1."""
     total_weight: float
@@ -169,7 +173,7 @@ class _Rates(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _rates(genes: int, population: int, diagonal: bool, device: torch.device) -> _Rates:
+def rates_for(genes: int, population: int, diagonal: bool, device: torch.device) -> Rates:
     raw = [math.log((population + 1) / 2 / rank) for rank in range(1, population + 1)]
     good, bad = raw[: population // 2], raw[population // 2 :]
     parents, rejects = (sum(half) ** 2 / sum(each**2 for each in half) for half in (good, bad))
@@ -186,7 +190,7 @@ def _rates(genes: int, population: int, diagonal: bool, device: torch.device) ->
     for_good, for_bad = 1 / sum(good), -against / sum(bad)
     weights = [each * for_good for each in good] + [each * for_bad for each in bad]
     sigma_path = (parents + 2) / (genes + parents + 5)
-    return _Rates(
+    return Rates(
         weights=torch.tensor(weights, dtype=torch.float64, device=device),
         total_weight=1 - against,
         parents=parents,

@@ -16,6 +16,7 @@ from neuroevo.algorithms.cma.search import (
     Search,
     check_size,
     takes_diagonal,
+    usual_population,
 )
 from neuroevo_envs.core.errors import InputError
 
@@ -54,6 +55,8 @@ class CMA(Algorithm[CMASettings]):
     4 + 3 ln(genes). It doubles at each restart, so take it from what `ask` gives.
     """
 
+    takes_bounds = True
+
     def __init__(
         self,
         genes: int,
@@ -64,7 +67,7 @@ class CMA(Algorithm[CMASettings]):
         **settings: Any,
     ) -> None:
         if settings.get("population") is None:
-            settings["population"] = 4 + int(3 * math.log(max(whole_number(genes, "genes"), 1)))
+            settings["population"] = usual_population(whole_number(genes, "genes"))
         super().__init__(genes, choices=choices, seed=seed, device=device, **settings)
         origin = torch.zeros(self.genes, dtype=torch.float64, device=self.device)
         diagonal = takes_diagonal(self.settings.covariance, self.genes)
@@ -89,15 +92,23 @@ class CMA(Algorithm[CMASettings]):
         doubled = self.settings.population << min(self.restarts, 32)
         return min(doubled, self.settings.largest_population(self.genes))
 
+    @property
+    def next_population(self) -> int:
+        return self.population
+
+    @property
+    def has_converged(self) -> bool:
+        return not self.settings.restarts and self.search.has_collapsed
+
     def metrics(self) -> dict[str, float]:
         return {"sigma": self.sigma, "restarts": self.restarts}
 
     def champions(self, count: int | None = None) -> Tensor:
         """The mean. An earlier search's comes first until this one has overtaken it."""
-        return self._means()[0][:count].float()
+        return self._outward(self._means()[0][:count]).float()
 
     def start_from(self, genomes: Tensor) -> None:
-        self.search = self.search._replace(mean=genomes[0].double())
+        self.search = self.search._replace(mean=self._inward(genomes.double())[0])
 
     def forget_fitness(self) -> None:
         self._history = self._history[:0]

@@ -71,6 +71,8 @@ class Entries(NamedTuple):
 class Elitist(Algorithm[SettingsT]):
     """A generation is new genomes, and after them the replays."""
 
+    takes_bounds = True
+
     def _begin(self) -> None:
         genes, choices = self.genes, self.choices
         real = Real(genes, self.settings.weight_range, self.settings.initial_sigma)
@@ -85,20 +87,20 @@ class Elitist(Algorithm[SettingsT]):
 
     def start_from(self, genomes: Tensor) -> None:
         """More than a population of them take several generations to play."""
-        self._waiting = self._encoding.encode(genomes)
+        self._waiting = self._encoding.encode(self._inward(genomes))
 
     def champions(self, count: int | None = None) -> Tensor:
         if len(self._entries.rows):
-            return self._genomes(self._ranking()[:count])
+            return self._outward(self._genomes(self._ranking()[:count]))
         if len(self._waiting) or not self.generation:
-            return self._waiting[:count]
+            return self._outward(self._waiting[:count])
         # All so far scored minus infinity, so none was kept, and any genome is as promising.
-        return self._encoding.random(1, self._generator("champion"))[:count]
+        return self._outward(self._encoding.random(1, self._generator("champion"))[:count])
 
     def forget_fitness(self) -> None:
         """What it has kept starts again as newcomers."""
         if len(self._entries.rows):
-            self._waiting = torch.cat([self.champions(), self._waiting])
+            self._waiting = torch.cat([self._genomes(self._ranking()), self._waiting])
         self._entries = Entries()
         self._prepare()
 
@@ -186,7 +188,7 @@ class Elitist(Algorithm[SettingsT]):
                 pairs = zip(self._after_replays(values[count:]), entries, strict=True)
                 entries = Entries._make(map(np.concat, pairs))
             kept = entries.take(self._select(entries, count))
-        self._entries = kept._replace(rows=self._store.stock(kept.rows, self.ask()))
+        self._entries = kept._replace(rows=self._store.stock(kept.rows, self._proposal))
         if self._waiting.shape[0]:
             self._waiting = self._waiting[count:]
 

@@ -78,6 +78,8 @@ class GA(Algorithm[GASettings]):
     Further keywords are the fields of `GASettings`.
     """
 
+    takes_bounds = True
+
     def __init__(
         self,
         genes: int,
@@ -95,12 +97,11 @@ class GA(Algorithm[GASettings]):
         self._proposed = self._population
 
     def champions(self, count: int | None = None) -> Tensor:
-        if self.generation == 0:
-            return self._encoding.decode(self._population[:count])
-        return self._encoding.decode(self._population[selection.ranking(self._fitness)[:count]])
+        best = selection.ranking(self._fitness)[:count] if self.generation else slice(count)
+        return self._outward(self._encoding.decode(self._population[best]))
 
     def start_from(self, genomes: Tensor) -> None:
-        self._population = self._encoding.encode(genomes)
+        self._population = self._encoding.encode(self._inward(genomes))
 
     def _propose(self, generator: Generator) -> Tensor:
         self._proposed = self._breed(generator) if self.generation else self._found(generator)

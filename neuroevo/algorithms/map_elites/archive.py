@@ -31,7 +31,7 @@ class MAPElites(Elitist[MAPElitesSettings]):
         """Genomes [N, genes], fitness [N] and descriptors [N, descriptors], in the cells' order."""
         values = self._entries.values[self._elites].reshape(-1, 1 + len(self.grid.cells))
         fitness, descriptors = map(self._copy_of, (values[:, 0], values[:, 1:]))
-        return self._genomes(self._elites), fitness, descriptors
+        return self._outward(self._genomes(self._elites)), fitness, descriptors
 
     def members(self) -> Members:
         genomes, fitness, descriptors = self.elites()

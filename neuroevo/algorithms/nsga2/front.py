@@ -63,7 +63,7 @@ class NSGA2(Elitist[NSGA2Settings]):
     def front(self) -> tuple[Tensor, Tensor]:
         """Genomes [N, genes] and objectives [N, objectives], from the best in the first down."""
         front = self._front()
-        return self._genomes(front), self._copy_of(self._entries.values[front])
+        return self._outward(self._genomes(front)), self._copy_of(self._entries.values[front])
 
     def members(self) -> Members:
         genomes, values = self.front()

@@ -1,0 +1,138 @@
+"""Bounds for each gene, kept by a change of variables.
+
+An algorithm searches an inner space with no bounds, in which each gene's range runs from -1 to 1,
+so genes of any scale are alike. A point past a bound is mirrored back, and the mirror's edge is
+rounded off, so an optimum on a bound is a smooth peak (as in Hansen's pycma).
+"""
+
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from neuroevo.algorithms import arguments
+from neuroevo_envs.core.errors import InputError, shown
+
+Array: TypeAlias = NDArray[Any]
+
+_EDGE = 0.1
+REACH = 1 + _EDGE
+"""The inner value that lies exactly on the upper bound."""
+
+
+class Box:
+    """`low` and `high` are [genes], and may be infinite.
+
+    A gene that lacks a bound takes its scale from its size in `near`, or 1 if that is smaller.
+    """
+
+    def __init__(self, low: Array, high: Array, near: Array | None = None) -> None:
+        self.low, self.high = low, high
+        has_low, has_high = np.isfinite(low), np.isfinite(high)
+        self.is_closed = has_low & has_high
+        near = np.zeros_like(low) if near is None else near
+        ends = np.where(has_low, low, 0) / 2, np.where(has_high, high, 0) / 2
+        self._scale = np.where(self.is_closed, ends[1] - ends[0], np.maximum(np.abs(near), 1))
+        self._centre = np.select(
+            [self.is_closed, has_low, has_high],
+            [ends[0] + ends[1], low + self._scale, high - self._scale],
+            near,
+        )
+        self._straight = (
+            np.where(has_low, _EDGE - 1, -np.inf),
+            np.where(has_high, 1 - _EDGE, np.inf),
+        )
+
+    @classmethod
+    def of(cls, bounds: Any, genes: int, dtype: torch.dtype, near: Array | None = None) -> Self:
+        """From a user's bounds, drawn in so far that no point rounds out of them in `dtype`."""
+        low, high = map(torch.from_numpy, checked_bounds(bounds, genes))
+        first, last = low.to(dtype), high.to(dtype)
+        first = first.where(first >= low, first.nextafter(torch.full_like(first, np.inf)))
+        last = last.where(last <= high, last.nextafter(torch.full_like(last, -np.inf)))
+        if (first > last).any():
+            raise InputError(f"no number of type {dtype} lies within the bounds {shown(bounds)}")
+        return cls(first.double().numpy(), last.double().numpy(), near)
+
+    def outward(self, inner: Array) -> Array:
+        """The points that inner genomes [..., genes] stand for, in float64."""
+        points: Array = inner * self._scale + self._centre
+        places = ((inner < self._straight[0]) | (inner > self._straight[1])).nonzero()
+        if len(genes := places[-1]):
+            past = inner[places].astype(np.float64, copy=False)
+            mirrored = np.abs((past - REACH) % (4 * REACH) - 2 * REACH) - REACH
+            past = np.where(self.is_closed[genes], mirrored, past)
+            depth = np.abs(REACH - np.abs(past))
+            gap = np.where(depth < 2 * _EDGE, depth * depth / (4 * _EDGE), depth - _EDGE)
+            gap *= self._scale[genes]
+            points[places] = np.where(past < 0, self.low[genes] + gap, self.high[genes] - gap)
+        return points
+
+    def inward(self, points: Array) -> Array:
+        """The reverse of `outward`. A point outside the bounds counts as the nearest within."""
+        points, scale = points.clip(self.low, self.high), np.where(self._scale, self._scale, np.inf)
+        inner = (points - self._centre) / scale
+        is_near = (inner < self._straight[0]) | (inner > self._straight[1])
+        depth = np.sqrt(4 * _EDGE * np.abs(1 - np.abs(inner)))
+        return np.where(is_near, np.copysign(REACH - depth, inner), inner)
+
+    def check_inside(self, points: Array, dtype: torch.dtype, what: str) -> None:
+        """A point that is outside only by its rounding to `dtype` passes."""
+        slack = np.abs(points) * 2 * torch.finfo(dtype).eps
+        if len(outside := np.argwhere((points + slack < self.low) | (points - slack > self.high))):
+            gene, value = outside[0][-1], points[tuple(outside[0])]
+            raise InputError(
+                f"{what} is outside the bounds: its number {gene} is {value:g}, and should be from "
+                f"{self.low[gene]:g} to {self.high[gene]:g}"
+            )
+
+
+class Variables(NamedTuple):
+    """What an algorithm may use of what its genes stand for, in inner units. [genes] each."""
+
+    is_closed: Array
+    """Whether the gene has both bounds."""
+    steps: Array
+    """From one whole number to the next, or 0 for any other gene."""
+    choices: Array
+    """How many options share the range from -1 to 1 evenly, or 0 if the gene's values are ordered."""
+    lowest: Array
+    highest: Array
+    """Where the first and the last whole number lie. For any other gene, these are infinite."""
+
+    @classmethod
+    def real(cls, is_closed: Array) -> Self:
+        zeros, far = np.zeros(len(is_closed)), np.full(len(is_closed), np.inf)
+        return cls(is_closed, zeros, zeros.astype(np.int64), -far, far)
+
+    def scattered(self, around: torch.Tensor, count: int, generator: torch.Generator) -> Array:
+        """[count, genes]: anywhere for a gene with both bounds, and else near `around`, [genes]."""
+        options: dict[str, Any] = {"generator": generator, "device": generator.device}
+        anywhere = torch.rand(count, len(around), **options).cpu() * 2 - 1
+        near = torch.randn(count, len(around), **options).cpu() / 2 + around.cpu()
+        return np.where(self.is_closed, anywhere.numpy(), near.numpy())
+
+
+def checked_bounds(bounds: Any, genes: int) -> tuple[Array, Array]:
+    """The low and the high bound of each gene. None stands for no bound."""
+    if bounds is None:
+        bounds = None, None
+    if isinstance(bounds, str) or not hasattr(bounds, "__len__") or len(bounds) != 2:
+        raise InputError(
+            f"bounds should be (low, high), as two numbers or two arrays, not {shown(bounds)}"
+        )
+    ends = []
+    for given, far in zip(bounds, (-np.inf, np.inf), strict=True):
+        end = arguments.numbers(far if given is None else given, "bounds", torch.float64, None)
+        if end.numel() not in (1, genes):
+            raise InputError(f"a bound should be one number or {genes:,}, not {end.numel():,}")
+        ends.append(end.cpu().flatten().expand(genes).numpy().copy())
+    low, high = ends
+    if len(wrong := np.flatnonzero(~(low <= high) | (low == np.inf) | (high == -np.inf))):
+        which = f" for number {wrong[0]}" if len(wrong) < genes else ""
+        raise InputError(
+            f"bounds should run from low to high, not from {low[wrong[0]]:g} to "
+            f"{high[wrong[0]]:g}{which}"
+        )
+    return low, high

@@ -1,0 +1,153 @@
+"""CMA-ES over real numbers, whole numbers and choices.
+
+A whole number's deviation never falls far below one step (Marty et al., 2024), and a choice has a
+chance for each option, none of which falls to zero (Hamano et al., 2024). So neither freezes while
+the real numbers converge.
+"""
+
+from statistics import NormalDist
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Generator, Tensor
+
+from neuroevo.algorithms.algorithm import Algorithm, AlgorithmSettings
+from neuroevo.algorithms.arguments import whole_number
+from neuroevo.algorithms.box import Array, Variables
+from neuroevo.algorithms.cma.search import MAX_SIGMA, Covariance, check_size, usual_population
+from neuroevo.algorithms.mixed.normal import Normal
+from neuroevo.algorithms.mixed.options import Chances
+from neuroevo_envs.core.errors import InputError
+
+_MOST_FULL = 200
+_UNCHANGED = 0.73
+"""Once converged, this share of the samples has every whole number and choice as the mean has."""
+_MOST_DEVIATION = 0.7
+"""Within bounds, a wider search would only see the mirror images of a narrower one."""
+_FAR = 1e100
+_WIDENING, _MAX_WIDENING = 1.3, 10
+_RESOLUTION, _SMALLEST_SIZE = 2e-15, 0.05
+
+
+class MixedCMASettings(AlgorithmSettings):
+    """docs/functions.md describes each of these."""
+
+    kind: Literal["mixed_cma"] = "mixed_cma"
+    population: int = Field(32, ge=2)
+    sigma: float = Field(0.4, gt=0, le=MAX_SIGMA)
+    covariance: Covariance = "auto"
+
+    fixed: ClassVar[tuple[str, ...]] = ("kind", "sigma", "covariance")
+    takes_variables: ClassVar[bool] = True
+
+    def check_fit(self, genes: int, choices: int | None) -> None:
+        super().check_fit(genes, choices)
+        if choices is not None:
+            raise InputError("these genes are choices, and CMA-ES needs real ones: use kind = 'ga'")
+        check_size(self.covariance, genes)
+
+
+class MixedCMA(Algorithm[MixedCMASettings]):
+    """Samples a normal distribution for numbers, and a table of chances for choices.
+
+    With `variables`, which say what each gene stands for, its genomes are float64. Further keywords
+    are the fields of `MixedCMASettings`.
+    """
+
+    takes_bounds = True
+
+    def __init__(self, genes: int, *, variables: Variables | None = None, **options: Any) -> None:
+        if options.get("population") is None:
+            options["population"] = usual_population(whole_number(genes, "genes"))
+        super().__init__(genes, **options)
+        self._dtype = torch.float32 if variables is None else torch.float64
+        self._variables = variables = variables or self._real_variables()
+        self._numbers = numbers = np.flatnonzero(variables.choices == 0)
+        self._choices = np.flatnonzero(variables.choices)
+        self._counts, steps = variables.choices[self._choices], variables.steps[numbers]
+        self._has_whole_numbers = bool(steps.any())
+        self._doubt = 1 - _UNCHANGED ** (1 / max(np.count_nonzero(steps) + len(self._counts), 1))
+        """The least chance that a sample differs in one given whole number or choice."""
+        self._least = np.maximum(steps / 2 / NormalDist().inv_cdf(1 - self._doubt / 2), 1 / _FAR)
+        self._most = np.where(variables.is_closed[numbers], _MOST_DEVIATION, _FAR)
+
+        form = self.settings.covariance
+        diagonal = form == "diagonal" or (form == "auto" and len(numbers) > _MOST_FULL)
+        self._normal = Normal.around(np.zeros(len(numbers)), self.settings.sigma, diagonal=diagonal)
+        self._chances = Chances.even(self._counts)
+
+    @property
+    def sigma(self) -> float:
+        return self._normal.sigma
+
+    @property
+    def has_converged(self) -> bool:
+        resolution = _RESOLUTION * (np.abs(self._normal.mean) + _SMALLEST_SIZE)
+        return bool((self._normal.deviations < resolution).any())
+
+    def metrics(self) -> dict[str, float]:
+        return {"sigma": self.sigma}
+
+    def champions(self, count: int | None = None) -> Tensor:
+        """The mean, with the likeliest option of each choice."""
+        likeliest = self._chances.table.argmax(1)
+        return self._outward(self._genomes(self._normal.mean[None], likeliest[None]))[:count]
+
+    def start_from(self, genomes: Tensor) -> None:
+        """All options stay equally likely."""
+        start = self._inward(genomes)[0].double().cpu().numpy()
+        self._normal = self._normal._replace(mean=start[self._numbers])
+
+    def _propose(self, generator: Generator) -> Tensor:
+        normal, count = self._normal, self.settings.population
+        drawing: dict[str, Any] = {"generator": generator, "device": generator.device}
+        shape = count, len(self._numbers)
+        noise = torch.randn(shape, dtype=torch.float32, **drawing).cpu().numpy().astype(np.float64)
+        steps, picks = normal.shaped(noise), noise[:, :0]
+        if len(self._counts):
+            draws = torch.rand(count, len(self._counts), dtype=torch.float64, **drawing)
+            picks = self._chances.picks(draws.cpu().numpy(), self._counts)
+        self._samples = noise, steps, picks
+        return self._genomes(steps * normal.sigma + normal.mean, picks)
+
+    def _learn(self, fitness: Tensor) -> None:
+        told, (noise, steps, picks) = fitness.cpu().numpy(), self._samples
+        ranking = (-told).argsort(kind="stable")
+        if told[ranking[0]] == told[ranking[-1]]:
+            self._widen()
+            return
+        if len(self._counts):
+            self._chances = self._chances.updated(picks[ranking], self._counts, self._doubt)
+        if len(self._numbers):
+            ranked = noise.take(ranking, 0), steps.take(ranking, 0)
+            self._normal = self._normal.updated(*ranked, self._least, self._most)
+        if self._has_whole_numbers:  # from further out, the next number would never be drawn
+            ends = self._variables.lowest[self._numbers], self._variables.highest[self._numbers]
+            self._normal = self._normal._replace(mean=self._normal.mean.clip(*ends))
+
+    def _widen(self) -> None:
+        """A tie of all says nothing, but that any slope lies further out."""
+        sigma = self.sigma * _WIDENING
+        if len(self._numbers) and sigma <= _MAX_WIDENING * self.settings.sigma:
+            self._normal = self._normal._replace(sigma=sigma).within(self._least, self._most)
+
+    def _genomes(self, numbers: Array, picks: Array) -> Tensor:
+        genomes = numbers
+        if len(self._counts):
+            genomes = np.empty((len(numbers), self.genes))
+            genomes[:, self._numbers] = numbers
+            genomes[:, self._choices] = (2 * picks + 1) / self._counts - 1
+        return torch.from_numpy(genomes).to(self.device, self._dtype)
+
+    def _tensors(self) -> dict[str, Tensor]:
+        arrays = self._normal._asdict() | {"chances": self._chances.table}
+        return {name: torch.from_numpy(np.asarray(each)) for name, each in arrays.items()}
+
+    def _set_tensors(self, tensors: dict[str, Tensor]) -> None:
+        arrays = {name: each.cpu().numpy() for name, each in tensors.items()}
+        self._chances = Chances(arrays.pop("chances"))
+        self._normal = Normal._make(
+            arrays[name] if arrays[name].ndim else arrays[name].item() for name in Normal._fields
+        )

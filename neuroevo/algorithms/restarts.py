@@ -1,0 +1,286 @@
+"""An algorithm that runs another until it stalls, and then starts it anew.
+
+Two kinds of search take turns (BIPOP: Hansen, 2009). A large one has twice the population of the
+last, which sees through noise and over small hills. A small one looks somewhere else.
+"""
+
+import math
+from collections.abc import Mapping
+from statistics import median
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+import torch
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+from torch import Generator, Tensor
+
+from neuroevo import seeds
+from neuroevo.algorithms.algorithm import MAX_POPULATION_GENES, Algorithm, AlgorithmSettings
+from neuroevo.algorithms.ars import ARSSettings
+from neuroevo.algorithms.box import Variables
+from neuroevo.algorithms.candidates import Candidates
+from neuroevo.algorithms.cma.strategy import CMASettings
+from neuroevo.algorithms.es import ESSettings
+from neuroevo.algorithms.ga.genetic import GASettings
+from neuroevo.algorithms.mixed.strategy import MixedCMASettings
+from neuroevo.usercode.plugins import by_kind
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.settings import Probability
+
+_INNER: dict[str, type[AlgorithmSettings]] = {
+    "mixed_cma": MixedCMASettings,
+    "cma": CMASettings,
+    "es": ESSettings,
+    "ars": ARSSettings,
+    "ga": GASettings,
+}
+_CHECK_EVERY, _RECENT, _MAX_HISTORY = 5, 10, 20_000
+_ROUNDING = 1e-13
+_HOPELESS = 100
+"""A search is given up if its gap to the best is this many times its recent range of fitness."""
+_AGREEING = 4
+"""If this many searches end at one fitness, and none at another, there is no more to find."""
+_NARROWEST = 0.03
+"""A small search's sigma is from this share of the usual one up to all of it."""
+
+
+class RestartsSettings(AlgorithmSettings):
+    """docs/functions.md describes each of these. Any other key is a setting of `inner`."""
+
+    kind: Literal["restarts"] = "restarts"
+    inner: Annotated[
+        SerializeAsAny[AlgorithmSettings], BeforeValidator(by_kind(_INNER, Algorithm))
+    ] = MixedCMASettings()
+    population: int = Field(default_factory=lambda given: given["inner"].population, ge=2)
+    max_population: int = Field(1024, ge=2)
+    small_share: Probability = 0.0
+    patience: int = Field(0, ge=0)
+
+    takes_variables: ClassVar[bool] = True
+
+    @property
+    def fixed(self) -> tuple[str, ...]:  # type: ignore[override]
+        return "inner", *self.inner.fixed
+
+    @property
+    def code(self) -> tuple[str, ...]:
+        return *super().code, *self.inner.code
+
+    def largest_population(self, genes: int) -> int:
+        return max(self.population, min(self.max_population, MAX_POPULATION_GENES // genes) & ~1)
+
+    def check_fit(self, genes: int, choices: int | None) -> None:
+        inner = self.of_search(self.population)
+        if inner.takes_objectives or inner.descriptor_count or inner.layout_class:
+            raise InputError(f"restarts need one fitness and plain genomes, unlike {inner.kind}")
+        inner.check_fit(genes, choices)
+
+    def of_search(self, population: int, narrowing: float = 1) -> AlgorithmSettings:
+        table = dict(self.inner) | {"population": population}
+        if isinstance(self.inner, CMASettings):
+            table["restarts"] = False
+        if isinstance(self.inner, CMASettings | MixedCMASettings):
+            table["sigma"] *= narrowing
+        return self.inner.parse(table)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pass_keys_on(cls, table: Any) -> Any:
+        if not isinstance(table, Mapping):
+            return table
+        own = {key.lower(): v for key, v in table.items() if key.lower() in cls.model_fields}
+        if others := {key: v for key, v in table.items() if key.lower() not in own}:
+            inner = own.get("inner", {})
+            if not isinstance(inner, Mapping | AlgorithmSettings):
+                return own
+            own["inner"] = dict(inner) | others
+        return own
+
+
+class _Tally(NamedTuple):
+    """What the searches so far came to. All are floats, so that one tensor holds them."""
+
+    ended: float = 0
+    doublings: float = 0
+    is_small: float = 0
+    samples: float = 0
+    small_samples: float = 0
+    best: float = -math.inf
+    """The highest fitness that a search ended with."""
+    merit: float = -math.inf
+    """The usual fitness of the search that `_earlier` is the champion of."""
+    first_range: float = 0
+    fruitless: float = 0
+    """Searches in a row that brought no gain."""
+    is_rugged: float = 0
+    """Whether any two searches ended apart."""
+
+
+class Restarts(Algorithm[RestartsSettings]):
+    """Runs `inner`, which has a clock of its own, again and again.
+
+    Further keywords are the fields of `RestartsSettings`, as in
+    `Restarts(10, inner={"kind": "es"})`. The population changes, so take it from what `ask` gives.
+    """
+
+    takes_bounds = True
+
+    def __init__(self, genes: int, *, variables: Variables | None = None, **options: Any) -> None:
+        super().__init__(genes, **options)
+        self._variables, self._tally = variables, _Tally()
+        self._start = self._earlier = torch.empty(0, self.genes, device=self.device)
+        self._bests: list[float] = []
+        self._usuals: list[float] = []
+        """Of the search's latest generations: the best fitness, and that a quarter of the way down."""
+        self._search, self._applied = self._new_search(self._tally, self.seed), self.settings
+
+    @property
+    def next_population(self) -> int:
+        return self._population(self._tally)
+
+    @property
+    def is_spent(self) -> bool:
+        tally, patience = self._tally, self.settings.patience
+        agree = tally.ended >= _AGREEING and not tally.is_rugged
+        return bool(patience) and (agree or tally.fruitless >= patience)
+
+    def candidates(self) -> Candidates:
+        if self.box:
+            return super().candidates()
+        candidates = self._current().candidates()
+        self._awaited = candidates.count
+        return candidates
+
+    def metrics(self) -> dict[str, float]:
+        return self._search.metrics() | {"restarts": self._tally.ended}
+
+    def champions(self, count: int | None = None) -> Tensor:
+        """Those of the present search. An earlier one's comes first until it is overtaken."""
+        own = self._search.champions(count)
+        both = [own, self._earlier.to(own.dtype)]
+        is_ahead = self._bests and self._merit() >= self._tally.merit
+        return self._outward(torch.cat(both if is_ahead else both[::-1])[:count])
+
+    def start_from(self, genomes: Tensor) -> None:
+        self._search.start_from(inner := self._inward(genomes))
+        self._start = inner[:1].clone()
+
+    def forget_fitness(self) -> None:
+        self._search.forget_fitness()
+        self._bests, self._usuals, self._earlier = [], [], self._earlier[:0]
+        self._tally = self._tally._replace(best=-math.inf, merit=-math.inf, fruitless=0, is_rugged=1)
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {f"inner.{k}": v for k, v in self._search.state().items()}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        super().restore(state)
+        self._search, self._applied = self._new_search(self._tally, self.seed), self.settings
+        own = {k.removeprefix("inner."): v for k, v in state.items() if k.startswith("inner.")}
+        self._search.restore(own)
+
+    def _propose(self, generator: Generator) -> Tensor:
+        return self._current().ask()
+
+    def _learn(self, fitness: Tensor) -> None:
+        self._search.tell(fitness)
+        ordered = np.sort(fitness.cpu().numpy())
+        best, usual = float(ordered[-1]), float(ordered[-1 - max(len(ordered) // 4, 1)])
+        self._bests.append(best)
+        self._usuals.append(usual)
+        if not self._tally.first_range and math.isfinite(best - usual):
+            self._tally = self._tally._replace(first_range=best - usual)
+        if self._search.generation % _CHECK_EVERY == 0:
+            del self._bests[: -self._window(120)], self._usuals[: -self._window(120)]
+            if self._has_stalled():
+                self._restart()
+
+    def _current(self) -> Algorithm[Any]:
+        if self.settings is not self._applied:  # a stage has changed them
+            self._search.settings = self._search_settings(self._tally, self.seed)
+            self._applied = self.settings
+        return self._search
+
+    def _window(self, base: int) -> int:
+        """Generations, which are more where each has fewer samples for each gene."""
+        count = base + math.ceil(30 * self.genes / self._search.settings.population)
+        return min(count, _MAX_HISTORY)
+
+    def _recent_range(self) -> tuple[float, float]:
+        brief = self._window(10)
+        return min(self._usuals[-brief:]), max(self._bests[-brief:])
+
+    def _merit(self) -> float:
+        merit = sum(each / _RECENT for each in self._usuals[-_RECENT:])
+        return -math.inf if math.isnan(merit) else merit * _RECENT / len(self._usuals[-_RECENT:])
+
+    def _has_stalled(self) -> bool:
+        if len(self._bests) >= self._window(10):
+            low, high = self._recent_range()
+            if low == high or high - low <= _ROUNDING * abs(high) < math.inf:
+                return True
+            if self._tally.best - high > _HOPELESS * (high - low):
+                return True
+        if len(self._bests) >= self._window(120):
+            third, both = len(self._bests) // 3, (self._bests, self._usuals)
+            if all(median(each[-third:]) <= median(each[:third]) for each in both):
+                return True
+        return self._search.has_converged
+
+    def _restart(self) -> None:
+        tally, search = self._tallied(), self._search
+        if self._merit() >= tally.merit:
+            self._earlier, tally = search.champions(1), tally._replace(merit=self._merit())
+        is_small = tally.small_samples < self.settings.small_share * tally.samples
+        self._tally = tally._replace(is_small=is_small, doublings=tally.doublings + (not is_small))
+        self._search = self._new_search(self._tally, self.seed)
+        self._bests, self._usuals = [], []
+        if len(start := self._elsewhere() if is_small else self._earlier):
+            self._search.start_from(start)
+
+    def _tallied(self) -> _Tally:
+        """With the search that has just stalled."""
+        tally, (low, high) = self._tally, self._recent_range()
+        slack = min(10 * (high - low), 1e-9 * tally.first_range) + 10 * _ROUNDING * abs(high)
+        samples = self._search.generation * self._search.settings.population
+        return tally._replace(
+            ended=tally.ended + 1,
+            samples=tally.samples + samples,
+            small_samples=tally.small_samples + samples * tally.is_small,
+            best=max(tally.best, high),
+            fruitless=0 if high > tally.best + slack else tally.fruitless + 1,
+            is_rugged=tally.is_rugged or (tally.ended and abs(high - tally.best) > slack),
+        )
+
+    def _elsewhere(self) -> Tensor:
+        if not (self._variables or self.box):
+            return self._start
+        around = self._start[0] if len(self._start) else torch.zeros(self.genes)
+        variables = self._variables or self._real_variables()
+        return torch.from_numpy(variables.scattered(around, 1, self._generator("restart")))
+
+    def _population(self, tally: _Tally) -> int:
+        doubled = self.settings.population << (0 if tally.is_small else min(int(tally.doublings), 32))
+        return min(doubled, self.settings.largest_population(self.genes))
+
+    def _search_settings(self, tally: _Tally, seed: int) -> AlgorithmSettings:
+        chance = seeds.derive(seed, "narrowing", int(tally.ended)) % 1000 / 1000
+        return self.settings.of_search(self._population(tally), _NARROWEST ** (chance * tally.is_small))
+
+    def _new_search(self, tally: _Tally, seed: int) -> Algorithm[Any]:
+        settings = self._search_settings(tally, seed)
+        options = {"choices": self.choices, "device": self.device}
+        variables = self._variables or (self._real_variables() if self.box else None)
+        known = {"variables": variables} if variables and settings.takes_variables else {}
+        own_seed = seeds.derive(seed, "search", int(tally.ended))
+        return settings.build(self.genes, seed=own_seed, **options, **known)
+
+    def _tensors(self) -> dict[str, Tensor]:
+        figures = {"tally": self._tally, "history": [self._bests, self._usuals]}
+        tensors = {name: torch.from_numpy(np.array(v, np.float64)) for name, v in figures.items()}
+        return tensors | {"start": self._start, "earlier": self._earlier}
+
+    def _set_tensors(self, tensors: dict[str, Tensor]) -> None:
+        self._tally = _Tally(*tensors["tally"].tolist())
+        self._bests, self._usuals = tensors["history"].tolist()
+        self._start, self._earlier = tensors["start"], tensors["earlier"]
