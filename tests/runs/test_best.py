@@ -147,7 +147,8 @@ def test_validation_has_its_own_env_and_each_env_gets_a_score(tmp_path):
     envs = {"validation.env": {"goal": 5}, "fitness.plus": [{"env": {"goal": 3}}]}
     run = train(
         tmp_path,
-        set=envs | {"algorithm.learning_rate": 1e-3, "algorithm.sigma": 1e-3},
+        set=envs
+        | {"algorithm.learning_rate": 1e-3, "algorithm.sigma": 1e-3, "algorithm.sigma_min": 0},
         generations=2,
     )
     action = float(run.best.act(np.ones(1))[0])
