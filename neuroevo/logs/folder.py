@@ -36,7 +36,8 @@ class RunFolder:
             self._lock.acquire()
         except Timeout:
             raise InputError(f"another process is training in {path}") from None
-        self._locked = (self.place / layout.LOCK).stat()
+        self._lock_file = self.place / layout.LOCK
+        self._locked = self._lock_file.stat()
         self._unsynced: list[Path] = []
 
     @classmethod
@@ -59,7 +60,7 @@ class RunFolder:
 
     def check_held(self) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):
-            if os.path.samestat(self._locked, (self.place / layout.LOCK).stat()):
+            if os.path.samestat(self._locked, self._lock_file.stat()):
                 return
         raise FolderLostError(f"{self.path} was moved or deleted during training")
 

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from neuroevo.policies.policy import CompiledPolicy, Floats, Policy, PolicySettings
 from neuroevo.policies.spaces import Actions
-from neuroevo_envs.compiled import compiled, maths
+from neuroevo_envs.compiled import compiled
 from neuroevo_envs.core.errors import InputError
 
 MAX_PRIORITY = 100
@@ -48,11 +48,6 @@ class RuleTable(Policy, settings=RuleTableSettings):
         priorities[..., 0] = 0
         return priorities, rows[..., 1:]
 
-    def encode(self, priorities: Tensor, actions: Tensor) -> Tensor:
-        """The genome for priorities [rules] and the index of each action's parts [rules, parts]."""
-        scores = map(nn.functional.one_hot, actions.long().unbind(1), self.actions.parts)
-        return torch.cat([priorities[:, None].float() / PRIORITY_PER_GENE, *scores], 1).flatten()
-
     def bind(self, genomes: Tensor) -> Callable[[Tensor], Tensor]:
         priorities, scores = self.decode(genomes)
         salts = torch.tensor(_salts(self.rules), device=genomes.device)
@@ -67,29 +62,31 @@ class RuleTable(Policy, settings=RuleTableSettings):
         return RuleModule(*self.decode(genome))
 
     def compile(self) -> CompiledPolicy:
-        rules, width = self.rules, 1 + self.actions.size
-        salts, size = np.array(_salts(rules)), self.actions.size
+        """It reads each rule's whole priority, and then the rules' scores."""
+        rules, size, salts = self.rules, self.actions.size, np.array(_salts(self.rules), np.int32)
+
+        def express(genomes: Tensor) -> Tensor:
+            priorities, scores = self.decode(genomes)
+            return torch.cat([priorities, scores.flatten(1), genomes[:, self._table_genes :]], 1)
 
         @compiled
         def rate(weights: Floats, observation: Floats, scratch: Floats) -> None:
-            highest, lot, tied, fired = np.float32(1), 0, 0, 0
-            for rule in range(1, rules):
-                priority = maths.nearest(float(weights[rule * width]) * PRIORITY_PER_GENE)
-                scratch[rule] = min(priority, MAX_PRIORITY) * observation[rule]
-                highest = max(highest, scratch[rule])
-                lot += salts[rule] * (observation[rule] != 0)
-            for rule in range(1, rules):
-                tied += scratch[rule] == highest
-            for _ in range(1 + lot % _HASH_PRIME % tied if tied else 0):
+            highest, lot, tied, fired = np.int32(1), np.int32(0), np.int32(0), 0
+            for rule in range(rules):
+                highest = max(highest, np.int32(weights[rule] * observation[rule]))
+                lot += salts[rule] * np.int32(observation[rule])
+            for rule in range(rules):
+                tied += weights[rule] * observation[rule] == np.float32(highest)
+            for _ in range(1 + lot % _HASH_PRIME % tied if tied > 1 else tied):
                 fired += 1
-                while scratch[fired] != highest:
+                while weights[fired] * observation[fired] != highest:
                     fired += 1
             for score in range(size):
-                scratch[rules + score] = weights[fired * width + 1 + score]
+                scratch[score] = weights[rules + fired * size + score]
 
         slots = np.arange(self.genes, dtype=np.int32)
-        sizes = self.genes, rules + size
-        return CompiledPolicy.rating(self.actions, rate, rules, slots, slots[:0], *sizes)
+        form = CompiledPolicy.rating(self.actions, rate, 0, slots, slots[:0], self.genes, size)
+        return form._replace(express=express)
 
 
 class RuleModule(nn.Module):

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from neuroevo.engines import Compute, Task, make_engine
-from neuroevo.policies.rule_table import RuleTable
+from neuroevo.policies.rule_table import PRIORITY_PER_GENE, RuleTable
 from neuroevo.worlds.arena.genome import entity_policy
 from neuroevo_envs.core.errors import InputError
 
@@ -15,7 +15,8 @@ def table(priorities):
     """Rule i plays action i."""
     count = len(priorities)
     policy = RuleTable(gym.spaces.MultiBinary(count), gym.spaces.Discrete(count))
-    return policy, policy.encode(torch.tensor(priorities), torch.arange(count)[:, None])
+    genes = torch.tensor(priorities)[:, None] / PRIORITY_PER_GENE, torch.eye(count)
+    return policy, torch.cat(genes, 1).flatten()
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ class EpisodeProblem(Problem):
         if self._moments:
             self._normalise_by(self._moments)
         now, before = self.settings.at(generation), self.settings.at(generation - 1)
-        if has_changed := now.fitness.meaning != before.fitness.meaning:
+        if has_changed := now is not before and now.fitness.meaning != before.fitness.meaning:
             self.close(keeping=now.training_envs + now.validation_envs)
         return has_changed
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from neuroevo.policies import CompiledPolicy
-from neuroevo.policies.rule_table import RuleTable
+from neuroevo.policies.rule_table import PRIORITY_PER_GENE, RuleTable
 from neuroevo_envs.arena import Arena
 from neuroevo_envs.arena.effects import MAX_STAT, MIN_STAT, STAT_TOTAL
 from neuroevo_envs.arena.names import ACTION_COUNT, MOVE_COUNT, STAT_COUNT
@@ -34,17 +34,19 @@ class EntityPolicy(RuleTable):
         states["genes"]["stats"][..., LEARNER, :] = _stats_of(genomes)[:, None]
 
     def compile(self) -> CompiledPolicy:
-        first = self.genes - STAT_COUNT
+        first, table = self.genes - STAT_COUNT, super().compile()
 
         def express(genomes: Tensor) -> Tensor:
-            return torch.cat([genomes[:, :first], genomes.new_tensor(_stats_of(genomes))], 1)
+            expressed = table.expressed(genomes)
+            expressed[:, first:] = genomes.new_tensor(_stats_of(genomes))
+            return expressed
 
         @compiled
         def embody(genes: NDArray[Any], state: State) -> None:
             for stat in range(STAT_COUNT):
                 state.genes[LEARNER].stats[stat] = genes[first + stat]
 
-        return super().compile()._replace(express=express, embody=embody)
+        return table._replace(express=express, embody=embody)
 
 
 @cache
@@ -54,9 +56,10 @@ def entity_policy() -> EntityPolicy:
 
 def to_genome(genes: Genes) -> Tensor:
     """The `EntityPolicy` genome that `from_genomes` turns into exactly these genes."""
-    actions = torch.tensor(np.stack([genes["actions"], genes["moves"]], 1))
-    table = entity_policy().encode(torch.tensor(genes["priorities"]), actions)
-    return torch.cat([table, (torch.tensor(genes["stats"]).float() - _EVEN) / _POINTS_PER_GENE])
+    priorities, stats = genes["priorities"][:, None] / PRIORITY_PER_GENE, genes["stats"].astype(int)
+    rows = priorities, np.eye(ACTION_COUNT)[genes["actions"]], np.eye(MOVE_COUNT)[genes["moves"]]
+    parts = np.concat(rows, 1).ravel(), (stats - _EVEN) / _POINTS_PER_GENE
+    return torch.from_numpy(np.concat(parts, dtype=np.float32))
 
 
 def from_genomes(genomes: Tensor) -> NDArray[Any]:

@@ -138,7 +138,8 @@ class Lineages(Evolution):
         def play(lineage: Lineage, first_seed: int) -> None:
             lineage.play(first_seed + self.generation, rounds)
 
-        list(self._pool.map(play, self._lineages, self._first_seeds))
+        each: Any = self._pool.map if len(self._lineages) > 1 else map
+        list(each(play, self._lineages, self._first_seeds))
         self.generation += rounds
         self.env_steps += rounds * steps_per_round
 
