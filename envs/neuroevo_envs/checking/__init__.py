@@ -1,14 +1,13 @@
 """Checking a compiled game, whose mistakes would otherwise crash, hang or pass in silence."""
 
 import hashlib
-import warnings
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from neuroevo_envs.checking import description
 from neuroevo_envs.checking.faults import Fault, Harm
+from neuroevo_envs.checking.reading import Source
 from neuroevo_envs.checking.trial import Effort, Trial
 from neuroevo_envs.compiled.digest import digest_of
 from neuroevo_envs.compiled.kernels import IS_PLAIN_PYTHON, cache_folder
@@ -36,29 +35,28 @@ def check(game: Game) -> Findings:
     trial = Trial(game)
     played = trial.run(_THOROUGH)
     drawn = () if played else description.misdrawn(game, trial.last_states)
-    faults = [*played, *chain(description.uncounted(game), description.mislabelled(game), drawn)]
+    faults = [*(played or description.uncounted(game)), *description.mislabelled(game), *drawn]
     return Findings(faults, trial.episodes, trial.steps)
 
 
 def vet(game: Game, *, for_training: bool = False) -> None:
     """Check a user's game briefly, the first time that it is seen as it now is.
 
-    A fault that would crash or hang is an `InputError`. With any other it runs, after a warning.
+    A fault that would crash, hang or give wrong results is an `InputError`.
     """
     if not game.check_on_first_use or type(game).__module__.startswith("neuroevo_envs."):
         return
     if faults := list(description.unplayable(game)):
         raise InputError(report(faults))
     if IS_PLAIN_PYTHON:  # Python itself then names the line, and a debugger should see only the run
-        return
-    key = _key_of(game)
-    if is_new := key not in _vetted:
-        _vetted[key] = _faults_of(game, key)
+        faults = Source.of(game).chance()
+    elif (key := _key_of(game)) in _vetted:
+        faults = _vetted[key]
+    else:
+        faults = _vetted[key] = _faults_of(game, key)
     least = Harm.STOPS_TRAINING if for_training else Harm.BREAKS
-    if any(fault.harm >= least for fault in _vetted[key]):
-        raise InputError(report(_vetted[key]))
-    for fault in _vetted[key] if is_new else ():
-        warnings.warn(str(fault), stacklevel=1)
+    if any(fault.harm >= least for fault in faults):
+        raise InputError(report(faults))
 
 
 def report(faults: list[Fault]) -> str:
@@ -71,7 +69,7 @@ def _faults_of(game: Game, key: str) -> list[Fault]:
     mark = folder and Path(folder, f"sound-{key}")
     if mark and mark.exists():
         return []
-    faults = [*Trial(game).run(_BRIEF), *description.uncounted(game)]
+    faults = Trial(game).run(_BRIEF) or list(description.uncounted(game))
     if mark and not faults:
         with suppress(OSError):
             mark.touch()

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 class Harm(IntEnum):
     MISLEADS = 1
-    """The game runs, but not as it was meant to."""
+    """Only its names or its pictures are wrong."""
     STOPS_TRAINING = 2
     """Its env works, but an engine would hang or fail."""
     BREAKS = 3
+    """It would crash, hang or give wrong results, however it was played."""
 
 
 class Place(NamedTuple):

@@ -7,7 +7,7 @@ import random
 import re
 from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from neuroevo_envs.checking.faults import Fault, Harm, Place
 from neuroevo_envs.compiled.digest import nested_codes
 from neuroevo_envs.compiled.kernels import is_compiled
 from neuroevo_envs.core.errors import suggest
+from neuroevo_envs.game import Game
 
 _NOT_RULES = ("neuroevo_envs.compiled.", "numba.", "numpy.")
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
@@ -40,6 +41,10 @@ class Source:
         for root in roots:
             self._visit(root)
 
+    @classmethod
+    def of(cls, game: Game) -> Self:
+        return cls([*game.rules(), *filter(None, [game.action_mask()])])
+
     @property
     def compiled(self) -> list[FunctionType]:
         return [each for each in self.functions if each not in self._unmarked]
@@ -52,7 +57,7 @@ class Source:
             "neuroevo_envs.compiled."
         )
         cause = "{} does not follow the episode's seed, so no game can be played again"
-        return [Fault(Harm.MISLEADS, at, cause.format(name), remedy) for at, name in drawn.items()]
+        return [Fault(Harm.BREAKS, at, cause.format(name), remedy) for at, name in drawn.items()]
 
     def refusal(self, error: Exception, fields: list[str]) -> list[Fault]:
         """Why numba could not compile them. `fields` are the names that a state has."""

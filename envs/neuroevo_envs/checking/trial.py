@@ -25,6 +25,8 @@ from neuroevo_envs.game import Game, Status
 
 _ENDLESS = 20_000 if IS_PLAIN_PYTHON else 5_000_000
 _STEADY_SCRIPTS, _COURSES, _REPLAY_EVERY = 8, 4, 5
+_FROM_A_CUT = ("end", "reward", "misfit")
+"""These may only follow from a cut fraction, so they are not named until that is mended."""
 _one_at_a_time = threading.Lock()
 
 
@@ -39,11 +41,13 @@ class Effort(NamedTuple):
 class Trial:
     def __init__(self, game: Game) -> None:
         self.game, self._rules = game, game.rules()
-        self.source = Source([*self._rules, *filter(None, [game.action_mask()])])
+        self.source = Source.of(game)
         self.episodes = self.steps = 0
         self.last_states: list[Any] = []
         """Those of a few episodes, to try drawing."""
         self._found: dict[str, Fault] = {}
+        self._is_stuck = False
+        """Whether an episode has failed to start or to end."""
         self._probed = Probed([] if IS_PLAIN_PYTHON else self.source.compiled)
         self._player = Player(game, self._probed)
 
@@ -61,8 +65,10 @@ class Trial:
             try:
                 self._search(effort, is_repeatable=not chance)
             except Exception as error:
-                return [*chance, *self._cut(), *self._crash(error)]
-            return [*chance, *self._cut(), *self._found.values()]
+                return [*chance, *(self._cut() or self._crash(error))]
+            cut = self._cut()
+            found = [each for key, each in self._found.items() if not (cut and key in _FROM_A_CUT)]
+            return [*chance, *cut, *found]
 
     def _compile(self) -> list[Fault]:
         """The probes must not be why rules fail to compile, so numba then gets them bare."""
@@ -90,6 +96,7 @@ class Trial:
                 episode = _varied(leader, self.episodes, player, random)
             tally, states = player.play(episode, player.fresh, _ENDLESS)
             self.episodes, self.steps = self.episodes + 1, self.steps + int(tally.steps)
+            self._is_stuck = states["status"][0] in (Status.WAITING, Status.RUNNING)
             self._found = dict(self._faults_in(episode, tally, states)) | self._found
             if is_repeatable and "memory" not in self._found and self._is_replay_due():
                 leak = self._forgotten(episode, _outcome(tally, states), used)
@@ -100,15 +107,14 @@ class Trial:
                 self.last_states = [*self.last_states[-4:], as_records(states)[0]]
 
     def _has_more_to_do(self, effort: Effort) -> bool:
-        if any(fault.harm > Harm.MISLEADS for fault in self._found.values()):
+        if self._is_stuck:
             return False
         spent = self.episodes, self.steps, NOTES.lines
         has_budget = all(used < most for used, most in zip(spent, effort, strict=True))
         return has_budget or self.episodes < _STEADY_SCRIPTS + _COURSES
 
     def _is_replay_due(self) -> bool:
-        has_ended = "end" not in self._found
-        return has_ended and (self.episodes < 30 or self.episodes % _REPLAY_EVERY == 0)
+        return not self._is_stuck and (self.episodes < 30 or self.episodes % _REPLAY_EVERY == 0)
 
     def _faults_in(self, episode: Episode, tally: Any, states: Any) -> Iterator[tuple[str, Fault]]:
         reset, step, observe = map(Place.of, self._rules)
@@ -117,38 +123,38 @@ class Trial:
             remedy = "Set state.status = Status.RUNNING in reset."
             yield "start", Fault(Harm.BREAKS, reset, "the episode never starts", remedy)
             return
-        if state.status == Status.RUNNING:
+        if "steps" in self.game.results and state.info.steps != tally.steps:
+            cause = f"state.info.steps is {state.info.steps:,} after {tally.steps:,} steps"
+            remedy = "Add 1 to it in every step, before any return. Replays are as long as it says."
+            yield "count", Fault(Harm.BREAKS, step, cause, remedy)
+        elif state.status == Status.RUNNING:
             is_steady = (episode.script == episode.script[0]).all()
             how = " of one and the same action" if is_steady else ""
             cause = f"an episode never ends: it is still running after {tally.steps:,} steps{how}"
             remedy = "Set state.status = Status.TRUNCATED once state.info.steps reaches a limit."
             yield "end", Fault(Harm.STOPS_TRAINING, step, cause, remedy)
-        elif "steps" in self.game.results and state.info.steps != tally.steps:
-            cause = f"state.info.steps is {state.info.steps:,} after {tally.steps:,} steps"
-            remedy = "Add 1 to it in every step, before any return. Replays are as long as it says."
-            yield "count", Fault(Harm.MISLEADS, step, cause, remedy)
         if not np.isfinite(tally.reward):
             cause, remedy = f"the reward is {tally.reward}", "Look for a division by zero."
-            yield "reward", Fault(Harm.MISLEADS, step, cause, remedy)
+            yield "reward", Fault(Harm.BREAKS, step, cause, remedy)
         if tally.observe_draws:
             cause = "observe draws a random number, so that looking changes the game"
             remedy = "Draw it in reset and step, and keep it in a field."
-            yield "draws", Fault(Harm.MISLEADS, observe, cause, remedy)
+            yield "draws", Fault(Harm.BREAKS, observe, cause, remedy)
         if tally.misfit != NOWHERE:
-            yield "misfit", self._misfit(tally, observe)
+            yield self._misfit(tally, observe)
 
-    def _misfit(self, tally: Any, observe: Place | None) -> Fault:
+    def _misfit(self, tally: Any, observe: Place | None) -> tuple[str, Fault]:
         index, value = int(tally.misfit), float(tally.misfit_value)
         low, high, is_whole = self._player.bounds[:, index]
         place = self._probed.place(tally.misfit_writer)
         if place is None and np.isnan(value):
             cause = f"observe leaves item {index} of the observation unwritten"
             remedy = f"Write all {self._player.bounds.shape[1]} items each time, zeros included."
-            return Fault(Harm.MISLEADS, observe, cause, remedy)
+            return "unwritten", Fault(Harm.BREAKS, observe, cause, remedy)
         allowed = f"{'whole numbers from ' * bool(is_whole)}{low:g} to {high:g}"
         cause = f"item {index} of the observation is {value:.6g}, outside its space of {allowed}"
         remedy = "Scale it, or widen observation_space."
-        return Fault(Harm.MISLEADS, place or observe, cause, remedy)
+        return "misfit", Fault(Harm.BREAKS, place or observe, cause, remedy)
 
     def _forgotten(self, episode: Episode, expected: tuple[Any, ...], used: Any) -> Fault | None:
         """A state that has been `used` should play an episode as a fresh one does."""
@@ -164,7 +170,7 @@ class Trial:
             return None
         if differs(fresh):
             cause = "one seed and the same actions gave two different games"
-            return Fault(Harm.MISLEADS, place, cause, "Let the rules read only the state.")
+            return Fault(Harm.BREAKS, place, cause, "Let the rules read only the state.")
         names = []
         for name in self._field_names()[2:]:
             mixed = fresh.copy()
@@ -172,7 +178,7 @@ class Trial:
             names += [f"state.{name}"] * differs(mixed)
         forgotten = " and ".join(names) or "a field"
         cause = f"reset forgets {forgotten}, so one episode leaks into the next"
-        return Fault(Harm.MISLEADS, place, cause, "Set every field that play changes.")
+        return Fault(Harm.BREAKS, place, cause, "Set every field that play changes.")
 
     def _field_names(self) -> list[str]:
         results = [f"info.{name}" for name in self.game.results]
@@ -182,7 +188,7 @@ class Trial:
         cause = f"{NOTES.cut:.6g} is stored in an integer field, which cuts off its fraction"
         remedy = "Make the field np.float64, or round on purpose with int() or //."
         place = self._probed.place(NOTES.cut_at)
-        return [Fault(Harm.MISLEADS, place, cause, remedy)] if place else []
+        return [Fault(Harm.BREAKS, place, cause, remedy)] if place else []
 
     def _crash(self, error: Exception) -> list[Fault]:
         frames = [

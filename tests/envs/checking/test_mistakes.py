@@ -1,7 +1,6 @@
 """Each mistake gives a few lines, which name the user's line and the fix."""
 
 import json
-import warnings
 
 import gymnasium as gym
 import pytest
@@ -196,9 +195,11 @@ def brief(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(("changes", "line", "phrases"), MISTAKES)
-def test_a_mistake_is_named_with_its_line_and_its_fix(command, tmp_path, changes, line, phrases):
+def test_training_names_a_mistake_with_its_line_and_its_fix(
+    command, tmp_path, changes, line, phrases
+):
     env_id, file, text = write(tmp_path, changes)
-    outcome = command("check-game", env_id)
+    outcome = command("train", "--env", env_id, "--generations", 1)
     assert outcome.code == 2
     assert len(outcome.err.splitlines()) == 3, outcome.err
     assert [phrase for phrase in phrases if phrase not in outcome.err] == [], outcome.err
@@ -295,21 +296,19 @@ def test_train_refuses_a_game_that_would_crash_and_leaves_no_run(command, tmp_pa
 
 
 @slow
-def test_a_game_that_ran_before_there_were_checks_still_runs_after_one_warning(tmp_path):
-    env_id, *_ = write(tmp_path, {HUNGER: "state.hunger += 1.25"})
-    with warnings.catch_warnings(record=True, action="always") as given:
-        envs = [gym.make(env_id) for _ in range(2)]
-    assert ["1.25 is stored" in str(each.message) for each in given] == [True]
-    envs[0].reset(seed=0)
-    envs[0].step(0)
-    assert envs[0].unwrapped.state.hunger <= 1
+def test_a_game_that_gives_wrong_results_is_refused_with_one_error(command, tmp_path):
+    """With its hunger cut to nothing it never ends either, which is no second mistake."""
+    env_id, *_ = write(tmp_path, {HUNGER: "state.hunger += 0.5"})
+    outcome = command("train", "--env", env_id, "--generations", 1)
+    assert (outcome.code, len(outcome.err.splitlines())) == (2, 3), outcome.err
+    with pytest.raises(InputError, match=r"0\.5 is stored"):
+        gym.make(env_id)
 
 
 @slow
 def test_a_game_without_an_end_has_an_env_but_cannot_train(command, tmp_path):
     env_id, *_ = write(tmp_path, {"state.hunger > 8 or ": "", "hunger / 9": "x / 9"})
-    with pytest.warns(UserWarning, match="never ends"):
-        gym.make(env_id, max_episode_steps=10)
+    gym.make(env_id, max_episode_steps=10)
     outcome = command("train", "--env", env_id)
     assert (outcome.code, "never ends" in outcome.err) == (2, True)
 
