@@ -77,6 +77,8 @@ def compare(
         name: [_enter(run, changes, compute, trust) for run in runs]
         for name, runs in labelled(paths).items()
     }
+    for runs in entered.values():
+        _refuse_repeats(runs)
     if episodes is None:
         episodes = min(_fresh_episodes(run) for runs in entered.values() for run in runs)
     groups = []
@@ -96,6 +98,18 @@ def _enter(run: Path, changes: Mapping[str, Any], compute: Compute, trust: bool)
     if not isinstance(agent, Agent):
         raise InputError(f"{run} holds no agent that plays for a score")
     return Entrant(run, best, agent, int(read_metrics(run)["env_steps"][-1]))
+
+
+def _refuse_repeats(runs: list[Entrant]) -> None:
+    """A copy would count as a further seed, and make any difference look surer than it is."""
+    first_of: dict[tuple[str, int], Path] = {}
+    for run in runs:
+        first = first_of.setdefault((_method(run), run.best.experiment.seed), run.path)
+        if first != run.path:
+            raise InputError(
+                f"{first} and {run.path} have the same settings and seed, so they are one run "
+                "twice. Move one out of the group"
+            )
 
 
 def _fresh_episodes(run: Entrant) -> int:
@@ -122,8 +136,6 @@ def _cautions(groups: list[Group], pairs: list[inference.Pair]) -> Iterator[str]
     for group in groups:
         if len(set(map(_method, group.runs))) > 1:
             yield f"The runs of {group.name} differ in more than their seed."
-        elif len({run.best.experiment.seed for run in group.runs}) < len(group.runs):
-            yield f"Some runs of {group.name} have the same seed, so they are not independent."
 
 
 def _method(run: Entrant) -> str:

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from neuroevo.tools import mann_whitney
+
 Scores = NDArray[np.float64]
 Interval = tuple[float, float]
 
@@ -57,7 +59,9 @@ def pairs(groups: Mapping[str, Scores]) -> list[Pair]:
         if len(names) <= _MAX_GROUPS_IN_ALL_PAIRS
         else [(names[0], other) for other in names[1:]]
     )
-    p_values = _holm([_p_value(groups[first], groups[second]) for first, second in chosen], family)
+    p_values = _holm(
+        [mann_whitney.p_value(groups[one], groups[other]) for one, other in chosen], family
+    )
     found = []
     for (first, second), p_value in zip(chosen, p_values, strict=True):
         if _wins(groups[first], groups[second]).mean() < 0.5:
@@ -91,17 +95,6 @@ def _chance(first: Scores, second: Scores) -> tuple[float, Interval | None]:
     rows, columns = (dice.multinomial(n, [1 / n] * n, _RESAMPLES) for n in wins.shape)
     resampled = (rows @ wins * columns).sum(1) / wins.size
     return float(wins.mean()), _interval(resampled, min(wins.shape))
-
-
-def _p_value(first: Scores, second: Scores) -> float:
-    if min(len(first), len(second)) < 2:
-        return 1.0
-    groups = np.sort(first), np.sort(second)
-    if math.comb(len(first) + len(second), len(first)) > 2 * _RESAMPLES:
-        is_tied = len(np.unique(np.concat(groups))) == 1
-        return 1.0 if is_tied else float(stats.mannwhitneyu(*groups).pvalue)
-    every_split = stats.PermutationMethod(n_resamples=np.inf)
-    return float(stats.mannwhitneyu(*groups, method=every_split).pvalue)
 
 
 def _holm(p_values: Sequence[float], family: int) -> list[float]:

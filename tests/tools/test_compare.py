@@ -35,11 +35,11 @@ def test_it_says_what_makes_a_comparison_unsound(command):
         assert phrase in text
     assert "different envs" not in command("compare", "a", "b", "--set", "env.rows=9").out
 
-    shutil.copytree("a/seed-0", "a/seed-7")
     shutil.copytree("a/seed-0", "b/seed-7")
     text = command("compare", "a", "b", "a/seed-1", "--episodes", 5).out
-    assert "of a have the same seed" in text
     assert "of b differ in more than their seed" in text
+    shutil.copytree("a/seed-0", "a/seed-7")
+    assert command("compare", "a").is_refusal("seed-7", "one run twice")
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,9 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy import stats
 
-from neuroevo.tools import inference
+from neuroevo.tools import inference, mann_whitney
 
 
 def groups(**scores):
@@ -62,6 +63,23 @@ def test_even_a_clean_sweep_takes_enough_seeds_for_the_number_of_pairs(runs, cou
 def test_groups_that_all_tie_cannot_be_told_apart(runs):
     (pair,) = inference.pairs(groups(a=[500] * runs, b=[500] * runs))
     assert pair[2:] == (0.5, (0.5, 0.5), 1, "cannot tell")
+
+
+@pytest.mark.parametrize("distinct", [1, 3, 100])
+def test_a_clean_sweep_is_surer_with_each_seed_whatever_the_ties(distinct):
+    for runs in (*range(2, 13), 30, 200):
+        scores = np.arange(runs, dtype=float) % distinct
+        expected = 2 / math.comb(2 * runs, runs)
+        assert mann_whitney.p_value(scores, scores + 100) / expected == pytest.approx(1)
+
+
+def test_p_is_scipys_exact_one_without_ties_and_that_of_every_split_with_them():
+    dice, every_split = np.random.default_rng(0), stats.PermutationMethod(n_resamples=np.inf)
+    plain = dice.normal(size=25), dice.normal(0.5, size=14)
+    tied = [(dice.integers(4, size=6), dice.integers(1, 5, size=4)) for _ in range(5)]
+    for pair, method in [(plain, "exact"), *((each, every_split) for each in tied)]:
+        expected = stats.mannwhitneyu(*pair, method=method).pvalue
+        assert mann_whitney.p_value(*pair) == pytest.approx(expected)
 
 
 def test_one_run_has_no_interval():
