@@ -70,7 +70,7 @@ class Sweep(cli.Playing, cli.Reporting):
         try:
             for number, trial in enumerate(trials, 1):
                 outcomes.append(self._train(trial))
-                sweeping.write_summary(out, outcomes)
+                sweeping.add_to_summary(out, outcomes[-1])
                 progress = f"[{number}/{len(trials)}] {trial.path}"
                 print(f"{progress} scores {outcomes[-1].score:,.2f}", file=sys.stderr)
         except KeyboardInterrupt:

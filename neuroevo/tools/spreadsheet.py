@@ -15,10 +15,10 @@ def write_csv(rows: Sequence[Mapping[str, object]], path: Path) -> None:
     columns = list(rows[0])
     table: list[Sequence[object]] = [columns, *([row[name] for name in columns] for row in rows)]
     with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in table)
+        csv.writer(file, lineterminator="\n").writerows(map(as_cell, row) for row in table)
 
 
-def _cell(value: object) -> object:
+def as_cell(value: object) -> object:
     """A spreadsheet's own mark of text is an apostrophe, but a path should still lead there."""
     if not (isinstance(value, str | Path) and str(value).startswith(_FORMULA_STARTS)):
         return value

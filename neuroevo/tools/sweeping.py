@@ -2,7 +2,7 @@
 
 import itertools
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +15,9 @@ from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.experiment import Experiment
 from neuroevo.runs import api, resuming
 from neuroevo.runs.loading import Source
-from neuroevo.tools import spreadsheet, variations
+from neuroevo.tools import variations
 from neuroevo.tools.sweep_groups import Subject
+from neuroevo.tools.sweep_summary import Summary
 from neuroevo_envs.core.errors import InputError
 
 MAX_RUNS = 10_000
@@ -84,12 +85,12 @@ def plan(
         raise InputError(f"{out} is a run or a file, and cannot hold a sweep. Choose another --out")
     for trial in trials:
         _check_folder(trial)
+    Summary(out, Outcome._fields)  # refuses a file that it could not add to
     return trials
 
 
-def write_summary(out: Path, outcomes: Iterable[Outcome]) -> None:
-    rows = [outcome._asdict() | {"run": Path(outcome.run)} for outcome in outcomes]
-    spreadsheet.write_csv(rows, out / groups.SUMMARY)
+def add_to_summary(out: Path, outcome: Outcome) -> None:
+    Summary(out, Outcome._fields).record(outcome._asdict() | {"run": Path(outcome.run)})
 
 
 def _variants(

@@ -76,6 +76,36 @@ def test_an_interrupted_sweep_keeps_its_finished_runs_and_says_how_to_go_on(comm
     assert len(Path("s/summary.csv").read_text().splitlines()) == 2
 
 
+@pytest.mark.parametrize(("between", "point"), [(",", "."), (";", ","), ("\t", ".")])
+def test_a_summary_keeps_earlier_runs_and_all_that_its_user_added(between, point, tmp_path):
+    saved = [
+        ["My sweep"],
+        ["Seed", "group", "score", "note"],
+        ["0", "k=1", f"-1{point}5", "=1+1", "stray"],
+        ["1", "k=1", "2", "café"],
+    ]
+    summary = tmp_path / "summary.csv"
+    summary.write_bytes("\r\n".join(map(between.join, saved)).encode("utf-8-sig"))
+    write_run(tmp_path / "k=3" / "seed-4", y=[1])
+    for group, seed in (("k=1", 1), ("k=2", 0)):
+        sweeping.add_to_summary(tmp_path, sweeping.Outcome(group, seed, -7.5, 0, 1, 2, 3, "run"))
+    assert [row[:5] for row in csv.reader(summary.read_text("utf-8").splitlines())] == [
+        ["My sweep"],
+        ["Seed", "group", "score", "note", ""],
+        ["0", "k=1", "-1.5", "=1+1", "stray"],
+        ["1", "k=1", "-7.5", "café", ""],
+        ["4", "k=3", "", "", ""],
+        ["0", "k=2", "-7.5", "", ""],
+    ]
+
+
+def test_a_users_own_summary_is_refused_before_any_run_starts(command):
+    Path("s").mkdir()
+    Path("s/summary.csv").write_text("month,rent\n")
+    assert command(*SWEEP).is_refusal("summary.csv", "Rename it")
+    assert [each.read_text() for each in Path("s").iterdir()] == ["month,rent\n"]
+
+
 @pytest.mark.parametrize(
     ("text", "values"),
     [
