@@ -53,6 +53,7 @@ def all_trials() -> dict[str, Table]:
     trials = dict(world.installed().gpu_trials)
     for env in ("Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0", "FrozenLake-v1"):
         trials[env] = _on(env)
+    trials["Taxi-v4, rainy"] = tables.merged(_on("Taxi-v4"), {"env.is_rainy": True})
     trials["Pendulum-v1, rnn"] = _on("Pendulum-v1", policy={"kind": "rnn"})
     module = {"kind": "module", "module": cart_pole_network}
     trials["CartPole-v1, module"] = _on("CartPole-v1", policy=module)

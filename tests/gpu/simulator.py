@@ -6,6 +6,7 @@ policies use SIMD lanes, which Python lacks, so there the kernel calls their CPU
 
 import os
 import sys
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -24,6 +25,8 @@ def pytest_configure(config):
     sys.modules["numba.cuda.dispatcher"].CUDACache = type(
         "NoCache", (NullCache,), {"__init__": lambda *_: None, "_cache_file": None}
     )
+
+    sys.modules["neuroevo.engines.fused.cuda_tables"] = Mock()  # it patches the real compiler
 
     from neuroevo.engines.fused import cuda as fused_cuda
     from neuroevo.engines.fused import cuda_kernel

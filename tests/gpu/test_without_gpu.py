@@ -25,7 +25,7 @@ from tests.gpu.pretence import pretend_gpu
 ROOT = Path(__file__).parents[2]
 OTHER_GAMES = (
     *("arena, rule_table", "flappy", "xor", "double pole", "CartPole-v1, es", "Acrobot-v1"),
-    *("MountainCar-v0", "MountainCarContinuous-v0", "FrozenLake-v1"),
+    *("MountainCar-v0", "MountainCarContinuous-v0", "Taxi-v4, rainy"),
 )
 """Trials of `check-gpu`."""
 needs_extra = pytest.mark.skipif(not find_spec("numba_cuda"), reason="needs the cuda extra")

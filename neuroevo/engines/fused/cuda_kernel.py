@@ -1,4 +1,4 @@
-"""The CUDA kernel, around the CPU's own rules and policies. No other module imports numba-cuda."""
+"""The CUDA kernel, around the CPU's own rules and policies."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -10,6 +10,7 @@ from numba import cuda
 from numba.cuda.dispatcher import CUDACache
 from torch import Tensor
 
+from neuroevo.engines.fused import cuda_tables  # noqa: F401
 from neuroevo.engines.fused.choosing import Player
 from neuroevo.engines.fused.cuda_layout import Layout
 from neuroevo_envs.compiled.kernels import cache_by_name, compiled, kernel
