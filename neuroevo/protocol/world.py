@@ -33,8 +33,9 @@ class World:
     """The `Agent` class for each env id that has its own."""
     readers: Mapping[str, str] = field(default_factory=dict)
     """By suffix, a function from a file that stands for a checkpoint to that `Checkpoint`."""
-    exporters: Mapping[str, str] = field(default_factory=dict)
-    """By suffix, a function that takes (agent, path) and writes such a file."""
+    exporters: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """By suffix, two functions: one refuses an agent with no such form, and one takes (agent, path)
+    and writes the file."""
     commands: Mapping[str, str] = field(default_factory=dict)
     """The dataclass of each command."""
     flags: Mapping[str, Flag] = field(default_factory=dict)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from gymnasium.spaces import Box
 from torch import Tensor, nn
 
 from neuroevo.playing.agent import Agent
@@ -15,14 +16,18 @@ from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.observations import MASK, packed_shape, span_of
 
 
+def check_agent(agent: object) -> None:
+    if not isinstance(agent, Agent):
+        raise InputError("this checkpoint holds no policy to export")
+
+
 def export_onnx(agent: Agent, path: Path) -> None:
     """The input is `observation`, and the outputs are `action` and `scores`, for any batch size.
 
     A recurrent policy also takes `memory` and gives `next_memory`. Where the env's `info` has an
     action mask, the graph also takes `action_mask`.
     """
-    if not isinstance(agent, Agent):
-        raise InputError("this checkpoint holds no policy to export")
+    check_agent(agent)
     if find_spec("onnxscript") is None:
         raise InputError(
             "ONNX needs the onnx extra. In the project's folder: pip install '.[onnx]'"
@@ -78,4 +83,13 @@ class _Acting(nn.Module):
             outputs = self.module(observation, inputs[1])
         else:
             outputs = [self.module(observation)]
-        return self._actions.decode(outputs[0], mask), *outputs
+        actions, space = self._actions.decode(outputs[0], mask), self._task.action_space
+        return _within(actions, space) if isinstance(space, Box) else actions, *outputs
+
+
+def _within(actions: Tensor, box: Box) -> Tensor:
+    """As `act` gives them: of the Box's type, and never NaN or rounded past a bound."""
+    wide = np.float32 if box.dtype == np.float32 else np.float64
+    low, high = (torch.tensor(np.nan_to_num(each).astype(wide)) for each in (box.low, box.high))
+    actions = actions.to(low.dtype)
+    return actions.where(actions >= low, low).minimum(high).to(getattr(torch, str(box.dtype)))

@@ -8,7 +8,7 @@ WORLD = World(
         "lineages": f"{__name__}.lineages:LineagesExperiment",
     },
     readers={".toml": f"{__name__}.files:read_as_checkpoint"},
-    exporters={".toml": f"{__name__}.files:write_entity"},
+    exporters={".toml": (f"{__name__}.agent:entity_of", f"{__name__}.files:write_entity")},
     commands={"builder": f"{__name__}.builder.command:Builder"},
     flags={
         "insert": Flag(
