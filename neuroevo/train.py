@@ -149,14 +149,17 @@ def _command_for(run: Run, *words: str) -> str:
 def _summary(run: Run) -> str:
     from neuroevo.runs import forecast
 
-    played = f"{amount(run.generations, 'generation')} and {run.env_steps:,} steps"
+    words = run.experiment.wording
+    played = f"{amount(run.generations, 'generation')} and {run.env_steps:,} {words.steps}"
     born = run.last.require_agent()["generation"]
     lines = [
         f"Played {played} in {run.seconds:,.1f} s.",
         f"The champion is from generation {born:,}. {run.best.verdict()}",
         *(f"With {env}: {each.headline()}" for env, each in run.other_envs.items()),
         *run.findings.sentences,
-        f"See it play: {_command_for(run, 'render')}",
+        f"See it play: {_command_for(run, 'render')}"
+        if words.plays
+        else f"See the curves: {_command_for(run, 'plot')}",
     ]
     if not run.is_over:
         lines.append(f"Train on: {_command_for(run, 'train', '--resume')}")

@@ -168,7 +168,9 @@ class Restarts(Algorithm[RestartsSettings]):
     def forget_fitness(self) -> None:
         self._search.forget_fitness()
         self._bests, self._usuals, self._earlier = [], [], self._earlier[:0]
-        self._tally = self._tally._replace(best=-math.inf, merit=-math.inf, fruitless=0, is_rugged=1)
+        self._tally = self._tally._replace(
+            best=-math.inf, merit=-math.inf, fruitless=0, is_rugged=1
+        )
 
     def state(self) -> dict[str, Any]:
         return super().state() | {f"inner.{k}": v for k, v in self._search.state().items()}
@@ -260,12 +262,16 @@ class Restarts(Algorithm[RestartsSettings]):
         return torch.from_numpy(variables.scattered(around, 1, self._generator("restart")))
 
     def _population(self, tally: _Tally) -> int:
-        doubled = self.settings.population << (0 if tally.is_small else min(int(tally.doublings), 32))
+        doubled = self.settings.population << (
+            0 if tally.is_small else min(int(tally.doublings), 32)
+        )
         return min(doubled, self.settings.largest_population(self.genes))
 
     def _search_settings(self, tally: _Tally, seed: int) -> AlgorithmSettings:
         chance = seeds.derive(seed, "narrowing", int(tally.ended)) % 1000 / 1000
-        return self.settings.of_search(self._population(tally), _NARROWEST ** (chance * tally.is_small))
+        return self.settings.of_search(
+            self._population(tally), _NARROWEST ** (chance * tally.is_small)
+        )
 
     def _new_search(self, tally: _Tally, seed: int) -> Algorithm[Any]:
         settings = self._search_settings(tally, seed)

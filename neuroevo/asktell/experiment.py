@@ -30,15 +30,18 @@ class AskTellExperiment(Experiment):
     def new_algorithm(self, device: str = "cpu") -> Algorithm[Any]:
         """`algorithm`, built for this problem's genomes."""
 
+    def algorithm_at(self, generation: int) -> AlgorithmSettings:
+        return self.at(generation).algorithm
+
     def begin(self, compute: Compute) -> AskTell:
         algorithm, problem = self.new_algorithm(compute.device), self.new_problem(compute)
-        return AskTell(algorithm, problem, lambda generation: self.at(generation).algorithm)
+        return AskTell(algorithm, problem, self.algorithm_at)
 
     def algorithm_in(self, state: Snapshot) -> Algorithm[Any]:
         """The algorithm of a run of this experiment, on the CPU."""
         algorithm = self.new_algorithm()
         algorithm.restore(under("algorithm", state))
-        algorithm.settings = self.at(max(state["generation"] - 1, 0)).algorithm
+        algorithm.settings = self.algorithm_at(max(state["generation"] - 1, 0))
         return algorithm
 
     def findings(self, state: Snapshot) -> Findings:

@@ -1,13 +1,13 @@
 """The generation loop."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 from torch import Tensor
 
 from neuroevo.algorithms import Algorithm, AlgorithmSettings
-from neuroevo.asktell.problem import Problem
+from neuroevo.asktell.problem import Problem, Scores, first_objective
 from neuroevo.protocol.evolution import Evolution, FitnessFunction, Report
 from neuroevo.protocol.milestones import sample_of
 from neuroevo.protocol.snapshot import Saved, Snapshot, prefixed, under
@@ -27,36 +27,59 @@ class AskTell(Evolution):
         self.start_from(None)
 
     def advance(self, at_most: int) -> Report:
-        algorithm, problem, generation = self.algorithm, self.problem, self.generation
+        algorithm, problem, first = self.algorithm, self.problem, self.generation
+        for generation in range(first, first + (1 if self.is_watched else at_most)):
+            scores = self._play(generation)
+            if not problem.may_skip_report(generation) or self._has_ended():
+                break
+
+        with algorithm.settings.blamed():
+            own_metrics = {name: float(value) for name, value in algorithm.metrics().items()}
+        report = Report(own_metrics | {**scores.metrics, **problem.metrics(algorithm.champions)})
+        if problem.is_validation_due(generation):
+            problem.validate(algorithm.champions, generation, report)
+            if algorithm.settings.layout_class is None:  # or else genomes' genes do not line up
+                _, genomes = next(self._candidates.chunks())
+                report.scalars["population/diversity"] = _diversity(genomes)
+        summary = problem.summarise(scores, generation, report)
+        report.metrics = {"best_score": problem.best_score} | summary | report.metrics
+        self.generation, self.env_steps = generation + 1, problem.steps
+        self.is_over = self._has_ended()
+        return report
+
+    def _play(self, generation: int) -> Scores:
+        algorithm, problem = self.algorithm, self.problem
         algorithm.settings = settings = self._settings_at(generation)
         if problem.prepare(generation):
             algorithm.forget_fitness()
 
         with settings.blamed():
             candidates = algorithm.candidates()
-        fitness, descriptors, score, further = problem.evaluate(candidates, generation)
+        fitness, descriptors, *_ = scores = problem.evaluate(candidates, generation)
         with settings.blamed():
             algorithm.tell(fitness) if descriptors is None else algorithm.tell(fitness, descriptors)
-            own_metrics = {name: float(value) for name, value in algorithm.metrics().items()}
-
-        report = Report(_metrics(fitness, score) | own_metrics)
-        report.metrics |= {**further, **problem.metrics(algorithm.champions)}
-        if problem.is_validation_due(generation):
-            problem.validate(algorithm.champions, generation, report)
-            if settings.layout_class is None:  # or else a gene means something else in each genome
-                report.scalars["population/diversity"] = _diversity(next(candidates.chunks())[1])
-        report.metrics = {"best_score": problem.best_score} | report.metrics
         self._candidates, self._fitness = candidates, fitness
-        self.generation, self.env_steps = generation + 1, problem.steps
-        return report
+        return scores
+
+    def _has_ended(self) -> bool:
+        return self.problem.is_over(self.algorithm) or self.algorithm.is_spent
 
     def conclude(self) -> Snapshot | None:
-        return self.problem.conclude(self.algorithm.champions, self.generation - 1)
+        algorithm, problem = self.algorithm, self.problem
+        if problem.has_steps_left_over(self.generation):
+            algorithm.settings = self._settings_at(self.generation)
+            problem.evaluate(algorithm.candidates(), self.generation)
+        best = problem.conclude(algorithm.champions, self.generation - 1)
+        if problem.counts_closing_steps:
+            self.env_steps = problem.steps
+        return best
 
     def rescore(self, best: Snapshot) -> Snapshot:
         rescored, has_changed = self.problem.rescore(best, self.generation)
         if has_changed:
             self.algorithm.forget_fitness()
+        if self.problem.counts_closing_steps:
+            self.env_steps, self.is_over = self.problem.steps, self._has_ended()
         return rescored
 
     def champion(self) -> Snapshot:
@@ -75,6 +98,7 @@ class AskTell(Evolution):
         self.generation = state["generation"]
         self.algorithm.settings = self._settings_at(max(self.generation - 1, 0))
         self.env_steps = self.problem.steps = state["env_steps"]
+        self.is_over = self.generation > 0 and self._has_ended()
 
     def score_with(self, function: FitnessFunction | None) -> None:
         self.problem.score_with(function, self.generation)
@@ -83,27 +107,17 @@ class AskTell(Evolution):
         if (genomes := self.problem.first_genomes(saved)) is not None:
             self.algorithm.start_from(genomes)
 
+    def keep_journal(self, path: Path) -> None:
+        self.problem.keep_journal(path)
+
+    def note_saved(self, state: Snapshot) -> None:
+        self.problem.note_saved(state)
+
     def close(self) -> None:
         self.problem.close()
-
-
-def first_objective(fitness: Tensor) -> Tensor:
-    return fitness[:, 0] if fitness.dim() > 1 else fitness
 
 
 def _diversity(genomes: Tensor) -> float:
     """The mean deviation of a gene. `torch.std` takes ten times as long over columns."""
     squares = (genomes - genomes.mean(0)).square_().sum(0)
     return float((squares / (len(genomes) - 1)).sqrt_().mean())
-
-
-def _metrics(fitness: Tensor, score: Tensor) -> dict[str, float]:
-    known, score_values = first_objective(fitness).cpu().numpy(), score.cpu().numpy()
-    known = known[~np.isnan(known)]
-    return {
-        "score_max": float(score_values.max()),
-        "score_mean": float(score_values.mean()),
-        "fitness_max": float(known.max()),
-        "fitness_mean": float(known.mean()),
-        "fitness_min": float(known.min()),
-    }

@@ -20,6 +20,10 @@ def count() -> int:
     return int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
 
 
+def own() -> int:
+    return dist.get_rank()
+
+
 def is_follower() -> bool:
     """Whether this is any rank but 0, which leads and alone writes."""
     return count() > 1 and os.environ["RANK"] != "0"
@@ -76,6 +80,11 @@ def play_shared(engine: Engine, matches: Matches, *, exact: bool = True) -> Epis
     shares = _all_gather_results({name: v.cpu().contiguous() for name, v in played.items()})
     whole = gathered(seeds.shape, zip(places, shares, strict=True))
     return {name: whole[name].to(engine.compute.device) for name in {**played, **whole}}
+
+
+def gathered_rows(rows: Tensor) -> list[Tensor]:
+    """Each rank's `rows`, of which each may have any number, on every rank."""
+    return [share["rows"] for share in _all_gather_results({"rows": rows})]
 
 
 def _all_gather_results(own: Episodes) -> list[Episodes]:

@@ -10,6 +10,7 @@ BEST = "best.safetensors"
 LAST = "last.safetensors"
 START = "start.safetensors"
 CHAMPIONS = "champions"
+JOURNAL = "journal.bin"
 LOCK = ".lock"
 
 

@@ -4,9 +4,10 @@ import csv
 import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,15 +33,30 @@ _DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+(?:[eE][-+]?\d+)?)$")
 class MetricsWriter:
     """Appends from `generation` on, in the place of any rows that a killed run left there."""
 
-    def __init__(self, run: Path, generation: int) -> None:
+    def __init__(
+        self, run: Path, generation: int, is_due: Callable[[int], bool] = lambda _: True
+    ) -> None:
         self._path = path = run / layout.METRICS
         columns, rows = _read_rows(path) if path.exists() else ([], [])
         kept = [row for row in rows if float(row[columns.index("generation")]) < generation]
-        self._columns = columns if kept else []
+        self._start_with(
+            columns, [row for row in kept if is_due(int(float(row[columns.index("generation")])))]
+        )
+
+    def amend(self, generation: int, changes: Mapping[str, float]) -> None:
+        """Change some cells of the last row, if it is that generation's."""
+        columns, rows = _read_rows(self._path)
+        if rows and float(rows[-1][columns.index("generation")]) == generation:
+            self.close()
+            cells = [changes.get(*each) for each in zip(columns, rows[-1], strict=True)]
+            self._start_with(columns, [*rows[:-1], cells])
+
+    def _start_with(self, columns: list[str], rows: list[Any]) -> None:
+        self._columns = columns if rows else []
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows([columns, *kept] if kept else [])
-        write_whole(path, text.getvalue().encode())
-        self._file = path.open("a+", encoding="utf-8", newline="")
+        csv.writer(text, lineterminator="\n").writerows([columns, *rows] if rows else [])
+        write_whole(self._path, text.getvalue().encode())
+        self._file = self._path.open("a+", encoding="utf-8", newline="")
         self._writer = csv.writer(self._file, lineterminator="\n")
 
     def write(self, row: Mapping[str, float]) -> None:

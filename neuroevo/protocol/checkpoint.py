@@ -60,6 +60,17 @@ class Checkpoint(Saved[Experiment]):
         state = {k: v for k, v in self.state.items() if not k.startswith(f"{_RESUMES_WITH}.")}
         return replace(self, agent=best, state=state)
 
+    def is_complete(self, env_steps: int) -> bool:
+        """Whether its run has reached its generations, its steps or its target."""
+        if self.agent is None:
+            return False
+        limits = self.experiment
+        return (
+            self.generation >= limits.generations
+            or env_steps >= (limits.step_limit or math.inf)
+            or limits.is_on_target(self.agent)
+        )
+
     def members(self) -> list[Snapshot]:
         """The agents of its archive or front, each with the `figures` that tell it apart."""
         members = self.experiment.members(self.state) if self.state else []

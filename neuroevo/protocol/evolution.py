@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from torch import Tensor
@@ -39,6 +40,8 @@ class Evolution(ABC):
     """Steps in live games so far, validation included."""
     is_over: bool = False
     """Whether there is nothing left to evolve, which ends the run before its last generation."""
+    is_watched: bool = False
+    """Whether a callback is waiting for each generation."""
     engine_name: str
 
     @abstractmethod
@@ -82,6 +85,15 @@ class Evolution(ABC):
         """Before any generation, take the fitness function that Python gave, if it gave one."""
         if function is not None:
             raise InputError("this experiment takes no fitness function")
+
+    def keep_journal(self, path: Path) -> None:  # noqa: B027
+        """It may note there the work that it does between checkpoints.
+
+        What an earlier process noted becomes part of its state.
+        """
+
+    def note_saved(self, state: Snapshot) -> None:  # noqa: B027
+        """That state is on disk, so the journal need not go back beyond it."""
 
     def close(self) -> None:  # noqa: B027
         """Release threads and processes."""

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from neuroevo.protocol.evolution import Evolution, Evolved
     from neuroevo.protocol.snapshot import Snapshot
 
+MAX_GENERATIONS = 10**12
 _MAX_STAGES = 1000
 
 
@@ -32,12 +33,23 @@ class Findings(NamedTuple):
     sentences: list[str]
 
 
+class Wording(NamedTuple):
+    """How the commands speak of a kind of experiment."""
+
+    steps: str = "steps"
+    step_limit: str = "max_env_steps"
+    """The setting that limits them."""
+    best: str = "validated"
+    score: str = "validated score"
+    plays: bool = True
+
+
 class Experiment(Settings):
     """docs/experiments.md describes each setting."""
 
     description: str = ""
     evolution: str = "ask_tell"
-    generations: int = Field(100, ge=1, le=10**12)
+    generations: int = Field(100, ge=1, le=MAX_GENERATIONS)
     max_env_steps: Annotated[int, Field(ge=1)] | None = None
     target: float | None = None
     seed: int = Field(0, ge=0, lt=2**63)
@@ -56,6 +68,9 @@ class Experiment(Settings):
     """Whether its evolution shares its work out under torchrun."""
     stageable: ClassVar[tuple[str, ...]] = ()
     """The tables that a stage may change, apart from the keys in their `fixed`."""
+    wording: ClassVar[Wording] = Wording()
+    has_brief_generations: ClassVar[bool] = False
+    """Whether a generation may take less time than its records, which then thin out."""
 
     @abstractmethod
     def begin(self, compute: Compute) -> Evolution:
@@ -73,6 +88,29 @@ class Experiment(Settings):
     def code(self) -> tuple[str, ...]:
         """The names that it imports."""
         return ()
+
+    def import_code(self, *, only_to_open: bool = False) -> None:
+        """Import those of them that reading the settings did not. The caller checks the trust."""
+
+    @property
+    def step_limit(self) -> int | None:
+        limit: int | None = getattr(self, self.wording.step_limit)
+        return limit
+
+    @property
+    def sign(self) -> int:
+        """1 if a higher score is better, and -1 if a lower one is."""
+        return 1
+
+    def is_on_target(self, best: Snapshot) -> bool:
+        return self.target is not None and self.sign * best["score"] >= self.sign * self.target
+
+    def next_logged(self, generation: int) -> int:
+        """The first from `generation` on that gets a row in metrics.csv."""
+        period = self.log_every
+        if self.has_brief_generations:  # each up to 100, each tenth up to 1,000, and so on
+            period *= 10 ** max(len(str(max(generation - 1, 0) // period)) - 2, 0)
+        return generation + -generation % period
 
     @property
     def can_draw(self) -> bool:

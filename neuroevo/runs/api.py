@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
@@ -24,17 +24,22 @@ from neuroevo.runs.loading import Source, load_checkpoint, load_experiment
 from neuroevo.runs.progress import Progress
 from neuroevo.runs.run import Run
 from neuroevo.runs.runner import Callback, Runner
+from neuroevo.usercode.importing import trusting
 from neuroevo.usercode.names import Given, code_among, label_of, name_of
 from neuroevo_envs.core.errors import InputError, choose
 
 MakeEnv = Callable[..., gym.Env[Any, Any]]
 Kind = TypeVar("Kind")
 
+_FLAGS = ("generations", "evaluations", "target", "engine")
+
 
 class Options(TypedDict, total=False):
     """The keywords that `evolve` and `resume` share. Most are the flags of `train`."""
 
     generations: int | None
+    evaluations: int | None
+    """The total, for a run on a function."""
     target: float | None
     set: Mapping[str, Any] | None
     """Changes by dotted key, such as `{"env.rows": 12}`."""
@@ -127,6 +132,8 @@ def resume(run: Source, *, env: MakeEnv | None = None, **options: Unpack[Options
         last = Checkpoint.read(path / layout.LAST, options.get("trust", False), code)
         last = resuming.with_edits(last, path / layout.CONFIG, options.get("trust", False), code)
         experiment = resuming.with_changes(last, changes, {**code, **_naming_fitness(options)})
+        with trusting(path / layout.LAST, options.get("trust", False), code):
+            experiment.import_code()
         with _runner(experiment, options) as runner:
             return runner.resume(folder, last, experiment)
 
@@ -154,6 +161,9 @@ def load(checkpoint: Source, kind: type[Any] = object, **options: Unpack[LoadOpt
         checkpoint, options.get("trust", False), _code_in(changes), in_folder=in_folder
     )
     experiment = saved.experiment.with_changes(changes)
+    # What it opens as may do without that code, and otherwise says what to give.
+    with suppress(InputError), trusting(Path(checkpoint), options.get("trust", False), changes):
+        experiment.import_code(only_to_open=True)
     with saved.taken_apart():
         snapshot = saved.require_agent() if member is None else saved.member(member)
         opened = experiment.open(snapshot, compute)
@@ -194,7 +204,7 @@ def _compute(options: Options | LoadOptions, engine: str) -> Compute:
 def _changes(options: Options) -> dict[str, Any]:
     for name in options:
         choose(name, Options.__annotations__, "keyword")
-    flags = _given(**{name: options.get(name) for name in ("generations", "target", "engine")})
+    flags = _given(**{name: options.get(name) for name in _FLAGS})
     # Whoever asks for a number of generations gets them, whatever the experiment's step budget.
     lifted = {"max_env_steps": None} if "generations" in flags else {}
     return {**lifted, **(options.get("set") or {}), **flags}
@@ -208,7 +218,10 @@ def _runner(experiment: Experiment, options: Options) -> Iterator[Runner]:
     with explaining_gpu_memory(), closing(Progress()) as bar:
         callbacks = (bar if options.get("progress", True) else None, options.get("callback"))
         chosen = tuple(each for each in callbacks if each)
-        yield Runner(compute, options.get("max_seconds"), chosen, options.get("fitness"))
+        is_watched = bool(options.get("callback"))
+        yield Runner(
+            compute, options.get("max_seconds"), chosen, options.get("fitness"), is_watched
+        )
 
 
 def _given(**flags: Any) -> dict[str, Any]:

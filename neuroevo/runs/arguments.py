@@ -16,10 +16,10 @@ _EXPECTED: dict[str, tuple[Any, str]] = {
     "checkpoint run start out": (_PATH, "a name or a path. A Run has its path in run.path"),
     "env": ((str, Callable), "an id, or a function that makes the env"),
     "set changes": (Mapping, "a dict, such as {'env.rows': 12}"),
-    "generations seed threads member": (Integral, "a whole number"),
+    "generations evaluations seed threads member": (Integral, "a whole number"),
     "target max_seconds": (Real, "a number"),
     "engine device": (str, "a name"),
-    "trust progress resume_if_exists": ((bool, np.bool_), "True or False"),
+    "noisy batched trust progress resume_if_exists": ((bool, np.bool_), "True or False"),
     "callback": (Callable, "a function"),
     "kind": (type, "a class"),
 }

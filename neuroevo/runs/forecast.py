@@ -19,7 +19,7 @@ def seconds_left(earlier: Run, now: Run) -> float:
     by_generations = (limits.generations - now.generations) / (
         now.generations - earlier.generations
     )
-    steps_left = (limits.max_env_steps or math.inf) - now.env_steps
+    steps_left = (limits.step_limit or math.inf) - now.env_steps
     by_steps = steps_left / max(now.env_steps - earlier.env_steps, 1)
     return max(min(by_generations, by_steps), 0) * (now.seconds - earlier.seconds)
 
@@ -31,7 +31,8 @@ def in_words(seconds: float) -> str:
 
 
 def misses_target(run: Run) -> bool:
-    return run.experiment.target is not None and run.best_score < run.experiment.target
+    best, limits = run.last.agent, run.experiment
+    return limits.target is not None and not (best and limits.is_on_target(best))
 
 
 def shortfall(run: Run) -> str | None:
@@ -47,12 +48,12 @@ def doubled_limit(run: Run) -> tuple[str, str]:
     """The flag that lets a run go on for as long again."""
     if run.generations >= run.experiment.generations:
         return "--generations", str(2 * run.generations)
-    return "--set", f"max_env_steps={2 * (run.experiment.max_env_steps or 0)}"
+    return "--set", f"{run.experiment.wording.step_limit}={2 * (run.experiment.step_limit or 0)}"
 
 
 def _is_improving(run: Run) -> bool:
     history = run.history
     bests = history["best_score"]
     row = int(np.searchsorted(history["env_steps"], (1 - _LAST_SHARE) * run.env_steps))
-    gain = run.best_score - bests[max(row - 1, 0)]
+    gain = run.experiment.sign * (run.best_score - bests[max(row - 1, 0)])
     return bool(gain > _TELLING_GAIN * abs(run.best_score - bests[0]))

@@ -45,9 +45,11 @@ def load_experiment(
     is_own_words = not _is_a_runs_config(path, source)
     with trusting(path, trust or is_own_words, changes or {}):
         try:
-            return Experiment.from_table(
+            experiment = Experiment.from_table(
                 tables.merged(migrations.upgraded_file(table), changes or {})
             )
+            experiment.import_code()
+            return experiment
         except InputError as error:
             raise InputError(
                 f"{source}{' with the changes given' if changes else ''}: {error}"

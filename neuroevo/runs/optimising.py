@@ -18,7 +18,7 @@ from neuroevo.problems.functions.experiment import FunctionExperiment
 from neuroevo.problems.functions.solution import Solution
 from neuroevo.problems.functions.stored_ranges import StoredRange
 from neuroevo.protocol import tables
-from neuroevo.protocol.experiment import Experiment
+from neuroevo.protocol.experiment import MAX_GENERATIONS, Experiment
 from neuroevo.runs.api import evolve
 from neuroevo.runs.arguments import check_types
 from neuroevo.runs.loading import Source
@@ -114,7 +114,7 @@ def _search(goal: str, function: Function, over: Any, options: Table) -> Run[Sol
     if isinstance(held, Tensor) and held.is_cuda:
         running.setdefault("device", "cuda")
     if "max_seconds" in running and "evaluations" not in options:
-        options.setdefault("generations", 10**12)  # in place of the usual budget
+        options.setdefault("generations", MAX_GENERATIONS)  # in place of the usual budget
     table = _table(goal, function, over, options)
     if ranks.is_follower():
         return cast(Run[Solution], evolve(table, **running))

@@ -8,15 +8,15 @@ from typing import Any
 from tqdm import tqdm
 
 from neuroevo.engines import ranks
-from neuroevo.protocol.experiment import Experiment
+from neuroevo.protocol.experiment import MAX_GENERATIONS, Experiment
 from neuroevo.runs import forecast
 from neuroevo.runs.run import Run
 from neuroevo.text import shell
 from neuroevo.text.words import amount
 
 _TICKS = 10**9
-_LABELS = {"best_score": "validated", "score_max": "training max", "score_mean": "training mean"}
-"""They come from different games, so the first may well be the lowest."""
+_LABELS = {"score_max": "training max", "score_mean": "training mean"}
+"""The best is scored on other games than these, so it may well be the lowest."""
 
 
 class Progress:
@@ -36,9 +36,10 @@ class Progress:
         self._start = None
         if run.is_over and forecast.misses_target(run):
             self._bar.bar_format = "target missed: {desc} [{elapsed}{postfix}]"  # and not 100%
-        shown = islice(run.metrics.items(), 3)
-        figures = [f"{_LABELS.get(name, name)} {value:,.4g}" for name, value in shown]
-        speed = tqdm.format_sizeof(run.env_steps / run.seconds, " steps/s")
+        shown, words = islice(run.metrics.items(), 3), run.experiment.wording
+        labels = _LABELS | {"best_score": words.best}
+        figures = [f"{labels.get(name, name)} {value:,.4g}" for name, value in shown]
+        speed = tqdm.format_sizeof(run.env_steps / run.seconds, f" {words.steps}/s")
         self._bar.set_postfix_str(", ".join([*figures, speed]), refresh=False)
         self._bar.set_description_str(f"generation {run.generations:,}", refresh=False)
         self._bar.update(round(_share_done(run) * _TICKS) - self._bar.n)
@@ -73,16 +74,17 @@ def _is_watched() -> bool:
 
 
 def _ending(experiment: Experiment) -> str:
-    limits = [f"after {amount(experiment.generations, 'generation')}"]
-    if experiment.max_env_steps:
-        limits.append(f"after {experiment.max_env_steps:,} steps")
+    words, is_endless = experiment.wording, experiment.generations == MAX_GENERATIONS
+    limits = [] if is_endless else [f"after {amount(experiment.generations, 'generation')}"]
+    if experiment.step_limit:
+        limits.append(f"after {experiment.step_limit:,} {words.steps}")
     if experiment.target is not None:
-        limits.append(f"at a validated score of {experiment.target:g}")
-    return ", or ".join(limits)
+        limits.append(f"at a {words.score} of {experiment.target:g}")
+    return ", or ".join(limits) or "when it is stopped"
 
 
 def _share_done(run: Run) -> float:
-    by_steps = run.env_steps / (run.experiment.max_env_steps or math.inf)
+    by_steps = run.env_steps / (run.experiment.step_limit or math.inf)
     return 1 if run.is_over else max(run.generations / run.experiment.generations, by_steps)
 
 

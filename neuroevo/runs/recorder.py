@@ -47,11 +47,13 @@ class Recorder:
         self._pictured_at = last.seconds
         self._seen_playing: Snapshot | None = None
         self._takes_pictures = self._experiment.pictures
+        self._unlogged: Report | None = None
         self._logged_totals = (evolution.env_steps, last.seconds)
         with ExitStack() as files:
             self._metrics = files.enter_context(
-                closing(MetricsWriter(folder.place, last.generation))
+                closing(MetricsWriter(folder.place, last.generation, self._keeps_row))
             )
+            self._amend_row()  # which undoes `conclude`
             self._board = files.enter_context(closing(Board(folder.place, last.generation)))
             self._board.config(last.generation, tomli_w.dumps(self._experiment.table()))
             self._files = files.pop_all()
@@ -59,8 +61,7 @@ class Recorder:
     def generations_until_due(self) -> int:
         """How many may be played before a row or a champion is due, or the run is over."""
         played, experiment = self.last.generation, self._experiment
-        periods = experiment.log_every, experiment.champion_every
-        waits = [-played % period for period in periods]
+        waits = [experiment.next_logged(played) - played, -played % experiment.champion_every]
         if experiment.milestones:
             waits.append(next_milestone(played) - played)
         return min(experiment.generations - played, min(waits) + 1)
@@ -70,12 +71,12 @@ class Recorder:
         self._folder.check_held()
         evolution, experiment = self._evolution, self._experiment
         generation, seconds = evolution.generation - 1, time.perf_counter() - self._started
-        best = report.best | {"generation": generation} if report.best else self.last.agent
+        best = {"generation": generation} | report.best if report.best else self.last.agent
         last = Checkpoint(experiment, evolution.generation, best, evolution.state(), seconds)
 
-        scalars = report.scalars
-        if generation % experiment.log_every == 0:
-            scalars = scalars | self._log_row(generation, seconds, report)
+        scalars, self._unlogged = report.scalars, report
+        if experiment.next_logged(generation) == generation:
+            scalars, self._unlogged = scalars | self._log_row(generation, seconds, report), None
         if scalars:
             self._board.scalars(generation, scalars)
         self._board.histograms(generation, report.histograms)
@@ -85,7 +86,7 @@ class Recorder:
         try:
             if generation == 0 or seconds - self._saved_at >= _SECONDS_BETWEEN_SAVES:
                 self.save()
-            elif report.best:
+            elif report.best and not experiment.has_brief_generations:
                 self._save_best()
         except FileInUseError as error:
             warnings.warn(
@@ -98,6 +99,10 @@ class Recorder:
         """Let the last champion compete for the best. A resume goes on as if it had not."""
         if self.last.generation and (best := self._evolution.conclude()):
             self.last = self.last.concluded(best | {"generation": self.last.generation - 1})
+        if self._experiment.has_brief_generations and self._unlogged:
+            generation, seconds = self.last.generation - 1, self.last.seconds
+            self._board.scalars(generation, self._log_row(generation, seconds, self._unlogged))
+        self._amend_row()
 
     def save(self) -> None:
         self._saved_at = self.last.seconds
@@ -106,6 +111,7 @@ class Recorder:
             self._save_best()
         finally:
             self._folder.save_last(self.last)
+        self._evolution.note_saved(self.last.state or {})
 
     def picture_best(self) -> None:
         """Log the run's pictures, and its best playing if it is new. No failure ends the run."""
@@ -143,6 +149,21 @@ class Recorder:
                 raise InputError(f"{error}. {self._rescue()}") from None
             except FileInUseError as error:
                 raise InputError(f"{error.filename}: {error.strerror}. {self._rescue()}") from None
+
+    def _keeps_row(self, generation: int) -> bool:
+        """A log that thins out ends with the run's last generation, until the run goes on."""
+        experiment, last = self._experiment, self.last
+        goes_on = not (self._evolution.is_over or last.is_complete(self._evolution.env_steps))
+        is_extra = (
+            experiment.has_brief_generations and experiment.next_logged(generation) > generation
+        )
+        return not (is_extra and goes_on)
+
+    def _amend_row(self) -> None:
+        """Such a log's last row also has the run's totals."""
+        if self._experiment.has_brief_generations and (best := self.last.agent):
+            totals = {"best_score": best["score"], "env_steps": self._evolution.env_steps}
+            self._metrics.amend(self.last.generation - 1, totals)
 
     def _save_best(self) -> None:
         if self.last.agent is not self._saved_best:

@@ -15,7 +15,7 @@ from neuroevo.usercode.names import Given, unmarked
 from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.settings import read_toml
 
-_LIMITS = ("generations", "max_env_steps", "target", "pictures")
+_LIMITS = ("generations", "max_env_steps", "evaluations", "target", "pictures")
 _CHANGED_IN_PLACE = (*_LIMITS, "engine", "description")
 """What a resume changes for the whole run, where any other change becomes a stage."""
 
@@ -66,7 +66,8 @@ def with_edits(last: Checkpoint, config: Path, trust: Trust, given: Given) -> Ch
 
 def to_limits_of(last: Checkpoint, stored: Experiment, wanted: Experiment) -> Experiment:
     """`last`'s experiment, with each limit that a repeated command has changed."""
-    changed = (name for name in _LIMITS if getattr(wanted, name) != getattr(stored, name))
+    limits = type(wanted).model_fields.keys() & _LIMITS
+    changed = (name for name in limits if getattr(wanted, name) != getattr(stored, name))
     return with_changes(last, {name: getattr(wanted, name) for name in changed})
 
 

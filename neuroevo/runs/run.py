@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Generic, Self, cast
 
 from numpy.typing import NDArray
+from typing_extensions import TypeVar
 
 from neuroevo.engines import Compute
 from neuroevo.logs.metrics import read_metrics
@@ -21,9 +22,11 @@ from neuroevo.text import html
 from neuroevo.text.words import amount
 from neuroevo_envs.core.errors import InputError
 
+Best = TypeVar("Best", default=Agent, covariant=True)
+
 
 @dataclass(frozen=True, repr=False)
-class Run:
+class Run(Generic[Best]):
     """A run as it stands after a generation."""
 
     path: Path
@@ -45,7 +48,7 @@ class Run:
         evolution: Evolution,
         metrics: dict[str, float],
     ) -> Self:
-        is_over = evolution.is_over or _is_complete(last, evolution.env_steps)
+        is_over = evolution.is_over or last.is_complete(evolution.env_steps)
         return cls(
             path, last, compute, evolution.engine_name, evolution.env_steps, metrics, is_over
         )
@@ -65,13 +68,22 @@ class Run:
 
     @property
     def best_score(self) -> float:
-        """The mean score of `best` on the validation seeds: minus infinity before there is one."""
-        return -math.inf if self.last.agent is None else float(self.last.agent["score"])
+        """The mean score of `best` on the validation seeds, or a function's value for it.
+
+        Before there is a best, it is infinitely bad.
+        """
+        best = self.last.agent
+        return -self.experiment.sign * math.inf if best is None else float(best["score"])
+
+    @property
+    def evaluations(self) -> int:
+        """How many points a function has scored. It is another name for `env_steps`."""
+        return self.env_steps
 
     @property
     def is_at_a_limit(self) -> bool:
         """Whether it has reached its generations, its steps or its target."""
-        return _is_complete(self.last.unconcluded(), self.env_steps)
+        return self.last.unconcluded().is_complete(self.env_steps)
 
     @property
     def findings(self) -> Findings:
@@ -95,30 +107,35 @@ class Run:
         return {name: [row[name] for row in rows] for name in rows[0]}
 
     @cached_property
-    def best(self) -> Agent:
+    def best(self) -> Best:
         """The best on validation seeds. As in `load`, some worlds have a class of their own."""
-        return cast(Agent, self.experiment.open(self.last.require_agent(), self.compute))
+        return cast(Best, self.experiment.open(self.last.require_agent(), self.compute))
 
     @cached_property
     def other_envs(self) -> Mapping[str, Evaluation]:
         """How `best` does on fresh games of each other env that the run trains or validates on."""
         return self.experiment.evaluate_in_other_envs(self.last.require_agent(), self.compute)
 
+    def member(self, index: int) -> Best:
+        """One of `members`, as `best` is."""
+        return cast(Best, self.experiment.open(self.last.member(index), self.compute))
+
     def __repr__(self) -> str:
         return (
             f"<Run {self.path}: {amount(self.generations, 'generation')}, "
-            f"{self.env_steps:,} steps, best score {self.best_score:,.6g}>"
+            f"{self.env_steps:,} {self.experiment.wording.steps}, best score {self.best_score:,.6g}>"
         )
 
     def _repr_html_(self) -> str:
         from neuroevo.plots import overview  # it loads matplotlib
 
-        played = f"{amount(self.generations, 'generation')} and {self.env_steps:,} steps"
+        words = self.experiment.wording
+        played = f"{amount(self.generations, 'generation')} and {self.env_steps:,} {words.steps}"
         facts = {
             "run": str(self.path),
             "played": f"{played}, in {self.seconds:,.1f} s on the {self.engine} engine"
             + ", and can go on" * (not self.is_over),
-            "best score": f"{self.best_score:,.6g} on the validation seeds",
+            "best score": f"{self.best_score:,.6g}" + " on the validation seeds" * words.plays,
         }
         png = io.BytesIO()
         try:
@@ -126,15 +143,3 @@ class Run:
         except InputError:  # it has no generation yet, or its folder is gone
             return html.table(facts)
         return html.table(facts) + html.image(png.getvalue(), "png", "learning curves")
-
-
-def _is_complete(last: Checkpoint, env_steps: int) -> bool:
-    """Whether the run has reached its generations, its steps or its target."""
-    if last.agent is None:
-        return False
-    limits = last.experiment
-    return (
-        last.generation >= limits.generations
-        or env_steps >= (limits.max_env_steps or math.inf)
-        or (limits.target is not None and last.agent["score"] >= limits.target)
-    )

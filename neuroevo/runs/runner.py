@@ -39,6 +39,8 @@ class Runner:
     max_seconds: float | None = None
     callbacks: tuple[Callback, ...] = ()
     fitness: FitnessFunction | None = None
+    is_watched: bool = False
+    """Whether a callback is the user's, and so must see every generation."""
 
     def __post_init__(self) -> None:
         if self.max_seconds is not None and not self.max_seconds >= 0:
@@ -60,6 +62,7 @@ class Runner:
                 if source:
                     folder.save_start(source)
                 folder.save_last(first)
+                evolution.keep_journal(folder.place / layout.JOURNAL)
                 followers.begin(folder.path, first)
                 return self._evolve(folder, first, evolution)
 
@@ -69,6 +72,9 @@ class Runner:
             last = replace(last.unconcluded(), experiment=experiment)
             last.restore(evolution)
             evolution.score_with(self.fitness)
+            evolution.keep_journal(journal := folder.place / layout.JOURNAL)
+            if journal.exists():
+                last = replace(last, state=evolution.state())
             followers.begin(folder.path, last)
             if last.agent and (best := evolution.rescore(last.agent)) is not last.agent:
                 _note_new_score(last.agent["score"], best["score"])
@@ -78,6 +84,7 @@ class Runner:
     def _evolve(self, folder: RunFolder, last: Checkpoint, evolution: Evolution) -> Run:
         # Outside the engines torch has one thread: more would only spin, and change how sums round.
         deadline = last.seconds + (math.inf if self.max_seconds is None else self.max_seconds)
+        evolution.is_watched = self.is_watched
         folder.rewind(last)
         with Recorder(folder, last, evolution, self.compute) as recorder:
             run = Run.of(folder.path, last, self.compute, evolution, {})
@@ -94,7 +101,7 @@ class Runner:
                     stop = self._call_back(run) or run.seconds >= deadline
             followers.announce(0)
             recorder.conclude()
-            run = replace(run, last=recorder.last)
+            run = replace(run, last=recorder.last, env_steps=evolution.env_steps)
             followers.end(run.last)
             recorder.picture_best()
         return run

@@ -153,7 +153,9 @@ class Calls:
         entries[:, 1], entries[:, 2] = checksum, places
         if self._spare or self.first is not None:
             lacking = self._fill_in(entries)
-            entries[lacking] = self._made(points[places[lacking]], batch, entries[lacking], together)
+            entries[lacking] = self._made(
+                points[places[lacking]], batch, entries[lacking], together
+            )
         else:
             self._made(points if which is None else points[which], batch, entries, together)
         self.count += len(places)
@@ -170,7 +172,9 @@ class Calls:
         self._spare = {name: each for name, each in self._spare.items() if each[0] >= self.count}
         return np.flatnonzero(~is_known)
 
-    def _made(self, points: Points, batch: tuple[Any, ...], entries: Array, together: bool) -> Array:
+    def _made(
+        self, points: Points, batch: tuple[Any, ...], entries: Array, together: bool
+    ) -> Array:
         """`entries`, with their rows. Even after an error, the journal has each that was made."""
         rows: list[Any] = []
         made: Any = rows
@@ -204,7 +208,9 @@ class Calls:
     def _among_ranks(self, points: Points, batch: tuple[Any, ...], together: bool) -> Array:
         owners = np.arange(len(points)) // (MODULES_AT_ONCE if together else 1) % self._ranks
         own = self._here(points[np.flatnonzero(owners == ranks.own())], batch, together, [])
-        shares = ranks.gathered_rows(torch.from_numpy(np.array(own, float).reshape(-1, self._width)))
+        shares = ranks.gathered_rows(
+            torch.from_numpy(np.array(own, float).reshape(-1, self._width))
+        )
         rows = np.empty((len(points), self._width))
         for rank, share in enumerate(shares):
             rows[owners == rank] = share.numpy()

@@ -67,7 +67,9 @@ def _algorithm(table: Table, kind: str, asked: Mapping[str, Any]) -> Table:
             small_share = 0 if is_shaky or is_module else 0.2
             usual = {"small_share": small_share, "patience": 30}
             inner = tables.get(asked, "inner", {})
-            inner_kind = tables.get(inner, "kind", "mixed_cma") if isinstance(inner, Mapping) else ""
+            inner_kind = (
+                tables.get(inner, "kind", "mixed_cma") if isinstance(inner, Mapping) else ""
+            )
             usual["inner"] = _algorithm(table, str(inner_kind).lower(), {})
             usual["population"] = usual["inner"].pop("population", 64)
         case "mixed_cma" | "cma":

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from neuroevo.algorithms import Algorithm, AlgorithmSettings
+from neuroevo.asktell.loop import AskTell
 from neuroevo.engines import Compute
 from neuroevo.problems.functions.problem import FunctionProblem
 from neuroevo.problems.functions.ranking import HUGE
@@ -16,7 +17,6 @@ from neuroevo.problems.functions.spaces import Space
 from neuroevo.protocol.experiment import Findings
 from neuroevo.protocol.snapshot import Snapshot, under
 from neuroevo.text.words import amount
-from neuroevo.asktell.loop import AskTell
 
 
 class FunctionExperiment(FunctionSettings):

@@ -40,6 +40,7 @@ class FunctionProblem(Problem):
     """Where a call is exact, the best is the best candidate. Elsewhere, champions are judged."""
 
     engine_name = "function"
+    counts_closing_steps = True
 
     def __init__(self, settings: FunctionSettings, compute: Compute) -> None:
         self.settings, self.space = settings, settings.new_space(compute.device)
@@ -52,7 +53,11 @@ class FunctionProblem(Problem):
         held = self._batches.validation if self._batches else None
         remembers = bool(settings.ranges) and not settings.noisy
         self._calls = calls = Calls(
-            settings.new_caller(), self.space, compute, batched=settings.batched, remembers=remembers
+            settings.new_caller(),
+            self.space,
+            compute,
+            batched=settings.batched,
+            remembers=remembers,
         )
         calls.first = next(iter(settings.first_rows), None)
         is_judged = settings.noisy or settings.module
@@ -92,7 +97,9 @@ class FunctionProblem(Problem):
         if self.settings.module or not self.settings.algorithm.within_bounds():
             return first
         generator = seeds.generator(self.settings.seed, "founders")
-        others = space.variables.scattered(first[0], self.settings.algorithm.population - 1, generator)
+        others = space.variables.scattered(
+            first[0], self.settings.algorithm.population - 1, generator
+        )
         return torch.cat([first, torch.from_numpy(others)])
 
     def prepare(self, generation: int) -> bool:
@@ -132,7 +139,6 @@ class FunctionProblem(Problem):
         return not (self._new_best and self.settings.is_on_target(self._new_best))
 
     def is_over(self, algorithm: Algorithm[Any]) -> bool:
-        """`conclude` spends any calls that are too few for a generation."""
         after = self.steps + algorithm.next_population
         reserve = self._judge.cost(after) if self._judge else 0
         self._is_out_of_calls = after + reserve > self._budget
@@ -150,26 +156,25 @@ class FunctionProblem(Problem):
     def validate(self, champions: Champions, generation: int, report: Report) -> None:
         self._hold_contest(champions, generation)
 
-    def summarise(self, scores: Scores, generation: int, report: Report) -> None:
+    def summarise(self, scores: Scores, generation: int, report: Report) -> dict[str, float]:
         values = np.sort(scores.score.numpy() * self._sign)
         values = values[: len(values) - np.count_nonzero(np.isnan(values))] * self._sign
         best, median = (values[-1], values[len(values) // 2]) if len(values) else (np.nan, np.nan)
-        own = {"value_best": float(best), "value_median": float(median)}
-        report.metrics = own | report.metrics
         report.best, self._new_best = self._new_best, None
         self._reported_at = time.perf_counter()
         if generation + 1 >= _ALL_NAN_GENERATIONS and not len(values):
             self._refuse_all_nan()
+        return {"value_best": float(best), "value_median": float(median)}
 
-    def conclude(self, algorithm: Algorithm[Any], generation: int) -> Snapshot | None:
-        settings, judge = self.settings, self._judge
-        is_cut_short = self._is_out_of_calls and generation + 1 < settings.generations
-        is_done = self._merit is not None and self._merit >= settings.target_fitness
-        if judge:
-            if self._judged_at <= generation and self.steps + judge.cost(self.steps) <= self._budget:
-                self._hold_contest(algorithm.champions, generation)
-        elif is_cut_short and not is_done and self.steps < self._budget:
-            self.evaluate(algorithm.candidates(), generation + 1)
+    def has_steps_left_over(self, generation: int) -> bool:
+        is_cut_short = self._is_out_of_calls and generation < self.settings.generations
+        is_done = self._merit is not None and self._merit >= self.settings.target_fitness
+        return is_cut_short and self.steps < self._budget and not (is_done or self._judge)
+
+    def conclude(self, champions: Champions, generation: int) -> Snapshot | None:
+        judge, is_new = self._judge, self._judged_at <= generation
+        if judge and is_new and self.steps + judge.cost(self.steps) <= self._budget:
+            self._hold_contest(champions, generation)
         self._refuse_all_nan()
         if self._merit is not None and self._merit < -HUGE:
             warnings.warn(

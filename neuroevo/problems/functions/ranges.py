@@ -44,7 +44,9 @@ class Choice:
     options: tuple[Any, ...]
 
     def __init__(self, options: Iterable[Any]) -> None:
-        if isinstance(options, str | Mapping | set | frozenset) or not isinstance(options, Iterable):
+        if isinstance(options, str | Mapping | set | frozenset) or not isinstance(
+            options, Iterable
+        ):
             raise InputError(f"Choice takes a list of options, not {shown(options)}")
         listed = options.tolist() if isinstance(options, np.ndarray) else options
         object.__setattr__(self, "options", tuple(listed))

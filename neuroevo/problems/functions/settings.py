@@ -18,7 +18,7 @@ from neuroevo.problems.functions.caller import Caller
 from neuroevo.problems.functions.modules import Modules
 from neuroevo.problems.functions.spaces import Dicts, Space, Vectors
 from neuroevo.problems.functions.stored_ranges import StoredRange
-from neuroevo.protocol.experiment import Wording
+from neuroevo.protocol.experiment import MAX_GENERATIONS, Wording
 from neuroevo.protocol.snapshot import Snapshot
 from neuroevo.usercode.importing import import_named
 from neuroevo.usercode.names import local_among, marked, name_for, unmarked
@@ -26,7 +26,9 @@ from neuroevo_envs.core.errors import InputError, blaming, choose, shown
 
 Name = Annotated[str | None, BeforeValidator(name_for)]
 """`module:name` of some code. In Python, it may be the thing itself."""
-Numbers = Annotated[float, Field(allow_inf_nan=True)] | list[Annotated[float, Field(allow_inf_nan=True)]]
+Numbers = (
+    Annotated[float, Field(allow_inf_nan=True)] | list[Annotated[float, Field(allow_inf_nan=True)]]
+)
 
 _CODE = ("function", "constraints", "descriptors", "module", "data", "validation", "objects")
 _TO_OPEN = ("module", "objects")
@@ -42,7 +44,7 @@ class FunctionSettings(AskTellExperiment):
     function: Annotated[str, BeforeValidator(name_for)]
     goal: Literal["minimize", "maximize"] = "minimize"
     evaluations: Annotated[int, Field(ge=1, lt=2**53)] | None = None
-    generations: int = Field(10**12, ge=1, le=10**12)
+    generations: int = Field(MAX_GENERATIONS, ge=1, le=MAX_GENERATIONS)
     champion_every: int = Field(1000, ge=1)
     milestones: bool = False
     pictures: bool = False
@@ -110,7 +112,8 @@ class FunctionSettings(AskTellExperiment):
 
     def new_caller(self, *, is_counted: bool = True) -> Caller:
         function, descriptors, constraints = (
-            next(iter(self.imported(key)), None) for key in ("function", "descriptors", "constraints")
+            next(iter(self.imported(key)), None)
+            for key in ("function", "descriptors", "constraints")
         )
         assert function is not None
         if not is_counted:

@@ -114,7 +114,9 @@ class Dicts(Space):
         self.variables = Variables(box.is_closed, steps, counts, lowest, highest)
         self.start = self.points(torch.zeros(1, len(spans)))
         self.size = math.prod(
-            math.inf if isinstance(each, Float) and each.low < each.high else each.high - each.low + 1.0
+            math.inf
+            if isinstance(each, Float) and each.low < each.high
+            else each.high - each.low + 1.0
             for each in numbers
         )
 

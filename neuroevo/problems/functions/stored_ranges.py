@@ -84,4 +84,6 @@ def _stored(option: Any) -> Any:
         if type(again := ast.literal_eval(repr(option))) is type(option) and again == option:
             return {"literal": repr(option)}
     text = repr(option)
-    return {"label": getattr(option, "__name__", type(option).__name__ if " at 0x" in text else text)}
+    return {
+        "label": getattr(option, "__name__", type(option).__name__ if " at 0x" in text else text)
+    }
