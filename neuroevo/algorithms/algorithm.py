@@ -118,7 +118,7 @@ class Algorithm(ABC, Generic[SettingsT]):
     )
     """The constructor's parameters that a run supplies. Any others are settings."""
     takes_bounds: ClassVar[bool] = False
-    """Whether it passes the genomes that it takes through `_inward`, and gives through `_outward`."""
+    """Whether the genomes that it takes pass `_inward`, and those that it gives `_outward`."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -168,6 +168,8 @@ class Algorithm(ABC, Generic[SettingsT]):
         """How many genomes `tell` is to hear of."""
         self._descriptors = torch.empty(0, 0)
         """For `_learn`: float64 [population, descriptors], where the settings ask for any."""
+        self.told = torch.empty(0)
+        """The fitness of the last `tell`, as `_learn` got it."""
         self._has_warned = False
         self._begin()
 
@@ -196,6 +198,7 @@ class Algorithm(ABC, Generic[SettingsT]):
         comparable = nan_last(fitness, warn=not self._has_warned)
         self._has_warned |= comparable is not fitness
         self._learn(comparable)
+        self.told = comparable
         self._asked, self._awaited = None, 0
         self.generation += 1
 

@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from neuroevo.algorithms import arguments
+from neuroevo_envs.compiled import kernel
 from neuroevo_envs.core.errors import InputError, shown
 
 Array: TypeAlias = NDArray[Any]
@@ -39,10 +40,7 @@ class Box:
             [ends[0] + ends[1], low + self._scale, high - self._scale],
             near,
         )
-        self._straight = (
-            np.where(has_low, _EDGE - 1, -np.inf),
-            np.where(has_high, 1 - _EDGE, np.inf),
-        )
+        self._table = np.column_stack([low, high, self._centre, self._scale])
 
     @classmethod
     def of(cls, bounds: Any, genes: int, dtype: torch.dtype, near: Array | None = None) -> Self:
@@ -56,24 +54,18 @@ class Box:
         return cls(first.double().numpy(), last.double().numpy(), near)
 
     def outward(self, inner: Array) -> Array:
-        """The points that inner genomes [..., genes] stand for, in float64."""
-        points: Array = inner * self._scale + self._centre
-        places = ((inner < self._straight[0]) | (inner > self._straight[1])).nonzero()
-        if len(genes := places[-1]):
-            past = inner[places].astype(np.float64, copy=False)
-            mirrored = np.abs((past - REACH) % (4 * REACH) - 2 * REACH) - REACH
-            past = np.where(self.is_closed[genes], mirrored, past)
-            depth = np.abs(REACH - np.abs(past))
-            gap = np.where(depth < 2 * _EDGE, depth * depth / (4 * _EDGE), depth - _EDGE)
-            gap *= self._scale[genes]
-            points[places] = np.where(past < 0, self.low[genes] + gap, self.high[genes] - gap)
+        """The points that inner genomes [N, genes] stand for, in float64."""
+        points = inner.astype(np.float64, order="C")
+        _fold(points, self._table)
         return points
 
     def inward(self, points: Array) -> Array:
         """The reverse of `outward`. A point outside the bounds counts as the nearest within."""
         points, scale = points.clip(self.low, self.high), np.where(self._scale, self._scale, np.inf)
         inner = (points - self._centre) / scale
-        is_near = (inner < self._straight[0]) | (inner > self._straight[1])
+        is_near = np.isfinite(np.where(inner < 0, self.low, self.high)) & (
+            np.abs(inner) > 1 - _EDGE
+        )
         depth = np.sqrt(4 * _EDGE * np.abs(1 - np.abs(inner)))
         return np.where(is_near, np.copysign(REACH - depth, inner), inner)
 
@@ -96,7 +88,7 @@ class Variables(NamedTuple):
     steps: Array
     """From one whole number to the next, or 0 for any other gene."""
     choices: Array
-    """How many options share the range from -1 to 1 evenly, or 0 if the gene's values are ordered."""
+    """How many options share the range from -1 to 1 evenly, or 0 for a number."""
     lowest: Array
     highest: Array
     """Where the first and the last whole number lie. For any other gene, these are infinite."""
@@ -136,3 +128,22 @@ def checked_bounds(bounds: Any, genes: int) -> tuple[Array, Array]:
             f"{high[wrong[0]]:g}{which}"
         )
     return low, high
+
+
+@kernel
+def _fold(points: Array, table: Array) -> None:
+    for row in range(len(points)):
+        for gene in range(len(table)):
+            low, high = table[gene, 0], table[gene, 1]
+            centre, scale = table[gene, 2], table[gene, 3]
+            inner = points[row, gene]
+            if abs(inner) > REACH and -np.inf < low and high < np.inf:
+                inner = abs((inner - REACH) % (4 * REACH) - 2 * REACH) - REACH
+            depth = abs(REACH - abs(inner))
+            gap = scale * (depth * depth / (4 * _EDGE) if depth < 2 * _EDGE else depth - _EDGE)
+            if inner < _EDGE - 1 and -np.inf < low:
+                points[row, gene] = low + gap
+            elif inner > 1 - _EDGE and high < np.inf:
+                points[row, gene] = high - gap
+            else:
+                points[row, gene] = centre + scale * inner

@@ -131,7 +131,7 @@ class Restarts(Algorithm[RestartsSettings]):
         self._start = self._earlier = torch.empty(0, self.genes, device=self.device)
         self._bests: list[float] = []
         self._usuals: list[float] = []
-        """Of the search's latest generations: the best fitness, and that a quarter of the way down."""
+        """Of each recent generation: the best fitness, and that a quarter of the way down."""
         self._search, self._applied = self._new_search(self._tally, self.seed), self.settings
 
     @property
@@ -150,6 +150,13 @@ class Restarts(Algorithm[RestartsSettings]):
         candidates = self._current().candidates()
         self._awaited = candidates.count
         return candidates
+
+    def tell(self, fitness: Any, descriptors: Any = None) -> None:
+        """The search checks what it is told, and doing so twice would slow a quick function."""
+        self._search.tell(fitness, descriptors)
+        self._learn(self._search.told)
+        self._asked, self._awaited = None, 0
+        self.generation += 1
 
     def metrics(self) -> dict[str, float]:
         return self._search.metrics() | {"restarts": self._tally.ended}
@@ -185,8 +192,8 @@ class Restarts(Algorithm[RestartsSettings]):
         return self._current().ask()
 
     def _learn(self, fitness: Tensor) -> None:
-        self._search.tell(fitness)
-        ordered = np.sort(fitness.cpu().numpy())
+        ordered = fitness.cpu().numpy().copy()
+        ordered.sort()
         best, usual = float(ordered[-1]), float(ordered[-1 - max(len(ordered) // 4, 1)])
         self._bests.append(best)
         self._usuals.append(usual)

@@ -123,7 +123,8 @@ class Run(Generic[Best]):
     def __repr__(self) -> str:
         return (
             f"<Run {self.path}: {amount(self.generations, 'generation')}, "
-            f"{self.env_steps:,} {self.experiment.wording.steps}, best score {self.best_score:,.6g}>"
+            f"{self.env_steps:,} {self.experiment.wording.steps}, "
+            f"best score {self.best_score:,.6g}>"
         )
 
     def _repr_html_(self) -> str:

@@ -17,7 +17,7 @@ from neuroevo.algorithms.algorithm import Algorithm, AlgorithmSettings
 from neuroevo.algorithms.arguments import whole_number
 from neuroevo.algorithms.box import Array, Variables
 from neuroevo.algorithms.cma.search import MAX_SIGMA, Covariance, check_size, usual_population
-from neuroevo.algorithms.mixed.normal import Normal
+from neuroevo.algorithms.mixed.normal import ARRAYS, Normal, compile_kernels
 from neuroevo.algorithms.mixed.options import Chances
 from neuroevo_envs.core.errors import InputError
 
@@ -70,13 +70,14 @@ class MixedCMA(Algorithm[MixedCMASettings]):
         self._has_whole_numbers = bool(steps.any())
         self._doubt = 1 - _UNCHANGED ** (1 / max(np.count_nonzero(steps) + len(self._counts), 1))
         """The least chance that a sample differs in one given whole number or choice."""
-        self._least = np.maximum(steps / 2 / NormalDist().inv_cdf(1 - self._doubt / 2), 1 / _FAR)
-        self._most = np.where(variables.is_closed[numbers], _MOST_DEVIATION, _FAR)
+        least = np.maximum(steps / 2 / NormalDist().inv_cdf(1 - self._doubt / 2), 1 / _FAR)
+        most = np.where(variables.is_closed[numbers], _MOST_DEVIATION, _FAR)
 
+        compile_kernels()
         form = self.settings.covariance
         diagonal = form == "diagonal" or (form == "auto" and len(numbers) > _MOST_FULL)
-        self._normal = Normal.around(np.zeros(len(numbers)), self.settings.sigma, diagonal=diagonal)
-        self._chances = Chances.even(self._counts)
+        self._normal = Normal(self.settings.sigma, least, most, diagonal=diagonal)
+        self._chances, self._picks = Chances.even(self._counts), np.empty((0, 0), int)
 
     @property
     def sigma(self) -> float:
@@ -93,45 +94,40 @@ class MixedCMA(Algorithm[MixedCMASettings]):
     def champions(self, count: int | None = None) -> Tensor:
         """The mean, with the likeliest option of each choice."""
         likeliest = self._chances.table.argmax(1)
-        return self._outward(self._genomes(self._normal.mean[None], likeliest[None]))[:count]
+        return self._outward(self._genomes(self._normal.mean[None].copy(), likeliest[None]))[:count]
 
     def start_from(self, genomes: Tensor) -> None:
         """All options stay equally likely."""
-        start = self._inward(genomes)[0].double().cpu().numpy()
-        self._normal = self._normal._replace(mean=start[self._numbers])
+        self._normal.mean[:] = self._inward(genomes)[0].cpu().numpy()[self._numbers]
 
     def _propose(self, generator: Generator) -> Tensor:
-        normal, count = self._normal, self.settings.population
-        drawing: dict[str, Any] = {"generator": generator, "device": generator.device}
-        shape = count, len(self._numbers)
-        noise = torch.randn(shape, dtype=torch.float32, **drawing).cpu().numpy().astype(np.float64)
-        steps, picks = normal.shaped(noise), noise[:, :0]
+        count, device = self.settings.population, generator.device
+        drawing: dict[str, Any] = {"generator": generator, "device": device, "dtype": torch.float32}
+        noise = torch.randn(count, len(self._numbers), **drawing)
         if len(self._counts):
-            draws = torch.rand(count, len(self._counts), dtype=torch.float64, **drawing)
-            picks = self._chances.picks(draws.cpu().numpy(), self._counts)
-        self._samples = noise, steps, picks
-        return self._genomes(steps * normal.sigma + normal.mean, picks)
+            draws = torch.rand(count, len(self._counts), **drawing)
+            self._picks = self._chances.picks(draws.cpu().numpy(), self._counts)
+        return self._genomes(self._normal.sample(noise.cpu().numpy()), self._picks)
 
     def _learn(self, fitness: Tensor) -> None:
-        told, (noise, steps, picks) = fitness.cpu().numpy(), self._samples
+        told, normal = fitness.cpu().numpy(), self._normal
         ranking = (-told).argsort(kind="stable")
         if told[ranking[0]] == told[ranking[-1]]:
             self._widen()
             return
         if len(self._counts):
-            self._chances = self._chances.updated(picks[ranking], self._counts, self._doubt)
+            self._chances = self._chances.updated(self._picks[ranking], self._counts, self._doubt)
         if len(self._numbers):
-            ranked = noise.take(ranking, 0), steps.take(ranking, 0)
-            self._normal = self._normal.updated(*ranked, self._least, self._most)
+            normal.update(ranking)
         if self._has_whole_numbers:  # from further out, the next number would never be drawn
             ends = self._variables.lowest[self._numbers], self._variables.highest[self._numbers]
-            self._normal = self._normal._replace(mean=self._normal.mean.clip(*ends))
+            normal.mean.clip(*ends, out=normal.mean)
 
     def _widen(self) -> None:
         """A tie of all says nothing, but that any slope lies further out."""
-        sigma = self.sigma * _WIDENING
-        if len(self._numbers) and sigma <= _MAX_WIDENING * self.settings.sigma:
-            self._normal = self._normal._replace(sigma=sigma).within(self._least, self._most)
+        if len(self._numbers) and self.sigma * _WIDENING <= _MAX_WIDENING * self.settings.sigma:
+            self._normal.sigma *= _WIDENING
+            self._normal.renew_factor()
 
     def _genomes(self, numbers: Array, picks: Array) -> Tensor:
         genomes = numbers
@@ -142,12 +138,13 @@ class MixedCMA(Algorithm[MixedCMASettings]):
         return torch.from_numpy(genomes).to(self.device, self._dtype)
 
     def _tensors(self) -> dict[str, Tensor]:
-        arrays = self._normal._asdict() | {"chances": self._chances.table}
-        return {name: torch.from_numpy(np.asarray(each)) for name, each in arrays.items()}
+        arrays = {name: getattr(self._normal, name) for name in (*ARRAYS, "sigma", "updates")}
+        arrays["chances"] = self._chances.table
+        return {name: torch.from_numpy(np.array(each)) for name, each in arrays.items()}
 
     def _set_tensors(self, tensors: dict[str, Tensor]) -> None:
-        arrays = {name: each.cpu().numpy() for name, each in tensors.items()}
-        self._chances = Chances(arrays.pop("chances"))
-        self._normal = Normal._make(
-            arrays[name] if arrays[name].ndim else arrays[name].item() for name in Normal._fields
-        )
+        normal = self._normal
+        for name in ARRAYS:
+            getattr(normal, name)[:] = tensors[name].cpu().numpy()
+        normal.sigma, normal.updates = float(tensors["sigma"]), int(tensors["updates"])
+        self._chances = Chances(tensors["chances"].cpu().numpy())

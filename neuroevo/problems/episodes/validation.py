@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from neuroevo.asktell.loop import first_objective
+from neuroevo.asktell.problem import first_objective
 from neuroevo.engines import Episodes, Matches, Task
 from neuroevo.policies import Policy
 from neuroevo.problems.episodes.scoring import scores

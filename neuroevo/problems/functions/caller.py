@@ -1,4 +1,4 @@
-"""Calling the user's functions, and checking what they give. Workers load it, so it needs no torch."""
+"""Calling the user's functions, and checking what they give. For workers, it loads no torch."""
 
 import copy
 from collections.abc import Callable, Iterable, Iterator

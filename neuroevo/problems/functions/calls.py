@@ -96,8 +96,8 @@ class Calls:
             cause = f"{describe(error):.150}"
         if batch and not self.is_together:
             warnings.warn(
-                f"the candidates are scored one at a time, since torch.vmap cannot run the function "
-                f"({cause}). It is faster if it uses only torch, and returns a tensor",
+                "the candidates are scored one at a time, since torch.vmap cannot run the "
+                f"function ({cause}). It is faster if it uses only torch and returns a tensor",
                 stacklevel=1,
             )
 
@@ -185,7 +185,7 @@ class Calls:
                 made = self._here(points, batch, together, rows)
         finally:
             if count := len(made):
-                entries[:count, HEAD:] = np.reshape(made, (count, -1))
+                entries[:count, HEAD:].flat = made
                 if self._journal:
                     self._journal.add(entries[:count])
         return entries

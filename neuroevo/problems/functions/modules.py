@@ -33,9 +33,7 @@ class Modules(Space):
 
     def __init__(self, module: nn.Module, bounds: Any, device: str) -> None:
         if any(map(nn.parameter.is_lazy, module.parameters())):
-            raise InputError(
-                f"{type(module).__name__} has lazy layers: call it once on a batch first"
-            )
+            raise InputError("the module has lazy layers: call it on a batch first")
         self.template = template = copy.deepcopy(module).to(device).eval()
         floats = {
             k: v for k, v in template.named_parameters() if v.is_floating_point() and v.numel()

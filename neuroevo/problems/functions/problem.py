@@ -64,6 +64,7 @@ class FunctionProblem(Problem):
         self._judge = Judge(calls, held, noisy=settings.noisy) if is_judged else None
         self._fingerprint = fingerprint([calls.fingerprint, held])
         self._start = self.space.start
+        self.space.points(self.space.genomes(self._start))  # compiles now, off the run's clock
         self._may_hurry, self._reported_at = ranks.count() == 1, 0.0
         self._has_warned = self._is_out_of_calls = False
         self._new_best: Snapshot | None = None
@@ -186,7 +187,7 @@ class FunctionProblem(Problem):
         return best
 
     def rescore(self, best: Snapshot, generation: int) -> tuple[Snapshot, bool]:
-        """It costs calls, so it is done only if the code, its variables or the data have changed."""
+        """It costs calls, so it is done only if the code or its data have changed."""
         if self._scored_by == self._fingerprint or self._is_out_of_calls:
             return best, False
         judge = self._judge or Judge(self._calls, None, noisy=False)
