@@ -1,7 +1,7 @@
 """An algorithm that runs another until it stalls, and then starts it anew.
 
-Two kinds of search take turns (BIPOP: Hansen, 2009). A large one has twice the population of the
-last, which sees through noise and over small hills. A small one looks somewhere else.
+Two kinds of search take turns (BIPOP: Hansen, 2009). A large one has a greater population than
+the last, which sees through noise and over small hills. A small one looks somewhere else.
 """
 
 import math
@@ -53,6 +53,7 @@ class RestartsSettings(AlgorithmSettings):
     ] = MixedCMASettings()
     population: int = Field(default_factory=lambda given: given["inner"].population, ge=2)
     max_population: int = Field(1024, ge=2)
+    growth: int = Field(2, ge=1, le=100)
     small_share: Probability = 0.0
     patience: int = Field(0, ge=0)
 
@@ -101,7 +102,7 @@ class _Tally(NamedTuple):
     """What the searches so far came to. All are floats, so that one tensor holds them."""
 
     ended: float = 0
-    doublings: float = 0
+    large: float = 0
     is_small: float = 0
     samples: float = 0
     small_samples: float = 0
@@ -136,7 +137,7 @@ class Restarts(Algorithm[RestartsSettings]):
 
     @property
     def next_population(self) -> int:
-        return self._population(self._tally)
+        return self._current().next_population
 
     @property
     def is_spent(self) -> bool:
@@ -241,7 +242,7 @@ class Restarts(Algorithm[RestartsSettings]):
         if self._merit() >= tally.merit:
             self._earlier, tally = search.champions(1), tally._replace(merit=self._merit())
         is_small = tally.small_samples < self.settings.small_share * tally.samples
-        self._tally = tally._replace(is_small=is_small, doublings=tally.doublings + (not is_small))
+        self._tally = tally._replace(is_small=is_small, large=tally.large + (not is_small))
         self._search = self._new_search(self._tally, self.seed)
         self._bests, self._usuals = [], []
         if len(start := self._elsewhere() if is_small else self._earlier):
@@ -269,10 +270,9 @@ class Restarts(Algorithm[RestartsSettings]):
         return torch.from_numpy(variables.scattered(around, 1, self._generator("restart")))
 
     def _population(self, tally: _Tally) -> int:
-        doubled = self.settings.population << (
-            0 if tally.is_small else min(int(tally.doublings), 32)
-        )
-        return min(doubled, self.settings.largest_population(self.genes))
+        settings, power = self.settings, 0 if tally.is_small else min(int(tally.large), 32)
+        grown: int = settings.population * settings.growth**power
+        return min(grown, settings.largest_population(self.genes))
 
     def _search_settings(self, tally: _Tally, seed: int) -> AlgorithmSettings:
         chance = seeds.derive(seed, "narrowing", int(tally.ended)) % 1000 / 1000

@@ -17,6 +17,7 @@ from neuroevo.algorithms.algorithm import Algorithm, AlgorithmSettings
 from neuroevo.algorithms.arguments import whole_number
 from neuroevo.algorithms.box import Array, Variables
 from neuroevo.algorithms.cma.search import MAX_SIGMA, Covariance, check_size, usual_population
+from neuroevo.algorithms.mixed.forecast import Forecast
 from neuroevo.algorithms.mixed.normal import ARRAYS, Normal, compile_kernels
 from neuroevo.algorithms.mixed.options import Chances
 from neuroevo_envs.core.errors import InputError
@@ -26,6 +27,8 @@ _UNCHANGED = 0.73
 """Once converged, this share of the samples has every whole number and choice as the mean has."""
 _MOST_DEVIATION = 0.7
 """Within bounds, a wider search would only see the mirror images of a narrower one."""
+_SCREENED_SAMPLES, _MOST_SCREENED_GENES = 1000, 64
+"""Screening takes milliseconds, and gains most in a search's first samples, with few genes."""
 _FAR = 1e100
 _WIDENING, _MAX_WIDENING = 1.3, 10
 _RESOLUTION, _SMALLEST_SIZE = 2e-15, 0.05
@@ -38,8 +41,9 @@ class MixedCMASettings(AlgorithmSettings):
     population: int = Field(32, ge=2)
     sigma: float = Field(0.4, gt=0, le=MAX_SIGMA)
     covariance: Covariance = "auto"
+    screening: int = Field(1, ge=1, le=100)
 
-    fixed: ClassVar[tuple[str, ...]] = ("kind", "sigma", "covariance")
+    fixed: ClassVar[tuple[str, ...]] = ("kind", "sigma", "covariance", "screening")
     takes_variables: ClassVar[bool] = True
 
     def check_fit(self, genes: int, choices: int | None) -> None:
@@ -63,6 +67,7 @@ class MixedCMA(Algorithm[MixedCMASettings]):
             options["population"] = usual_population(whole_number(genes, "genes"))
         super().__init__(genes, **options)
         self._dtype = torch.float32 if variables is None else torch.float64
+        self._is_as_made = variables is not None and self.device.type == "cpu"
         self._variables = variables = variables or self._real_variables()
         self._numbers = numbers = np.flatnonzero(variables.choices == 0)
         self._choices = np.flatnonzero(variables.choices)
@@ -78,6 +83,10 @@ class MixedCMA(Algorithm[MixedCMASettings]):
         diagonal = form == "diagonal" or (form == "auto" and len(numbers) > _MOST_FULL)
         self._normal = Normal(self.settings.sigma, least, most, diagonal=diagonal)
         self._chances, self._picks = Chances.even(self._counts), np.empty((0, 0), int)
+        screens = self.settings.screening > 1 and self.genes <= _MOST_SCREENED_GENES
+        self._order: Array | None = None
+        """The samples that were drawn, from the most promising down, if they were screened."""
+        self._forecast = Forecast(variables) if screens else None
 
     @property
     def sigma(self) -> float:
@@ -101,20 +110,34 @@ class MixedCMA(Algorithm[MixedCMASettings]):
         self._normal.mean[:] = self._inward(genomes)[0].cpu().numpy()[self._numbers]
 
     def _propose(self, generator: Generator) -> Tensor:
-        count, device = self.settings.population, generator.device
+        is_screened = self._is_screening() and self.generation
+        kept, device = self.settings.population, generator.device
+        count = kept * self.settings.screening if is_screened else kept
         drawing: dict[str, Any] = {"generator": generator, "device": device, "dtype": torch.float32}
         noise = torch.randn(count, len(self._numbers), **drawing)
         if len(self._counts):
             draws = torch.rand(count, len(self._counts), **drawing)
             self._picks = self._chances.picks(draws.cpu().numpy(), self._counts)
-        return self._genomes(self._normal.sample(noise.cpu().numpy()), self._picks)
+        genomes = self._genomes(self._normal.sample(noise.cpu().numpy()), self._picks)
+        self._order = None
+        if self._forecast and is_screened:
+            promise = self._forecast.promise(genomes.cpu().numpy())
+            self._order = (-promise).argsort(kind="stable")
+            return genomes[self._order[:kept]]
+        return genomes
 
     def _learn(self, fitness: Tensor) -> None:
         told, normal = fitness.cpu().numpy(), self._normal
         ranking = (-told).argsort(kind="stable")
+        if self._forecast and self._is_screening():
+            self._forecast.take_in(self._proposal.cpu().numpy(), told)
         if told[ranking[0]] == told[ranking[-1]]:
             self._widen()
             return
+        if (order := self._order) is not None:
+            # Even the worst that were asked for are good, so the worse half comes from the rest.
+            half, every = len(told) // 2, self.settings.screening
+            ranking = np.concat([order[ranking[:half]], order[every - 1 :: every][half:]])
         if len(self._counts):
             self._chances = self._chances.updated(self._picks[ranking], self._counts, self._doubt)
         if len(self._numbers):
@@ -122,6 +145,10 @@ class MixedCMA(Algorithm[MixedCMASettings]):
         if self._has_whole_numbers:  # from further out, the next number would never be drawn
             ends = self._variables.lowest[self._numbers], self._variables.highest[self._numbers]
             normal.mean.clip(*ends, out=normal.mean)
+
+    def _is_screening(self) -> bool:
+        samples = (self.generation + 2) * self.settings.population
+        return self._forecast is not None and samples <= _SCREENED_SAMPLES
 
     def _widen(self) -> None:
         """A tie of all says nothing, but that any slope lies further out."""
@@ -135,12 +162,17 @@ class MixedCMA(Algorithm[MixedCMASettings]):
             genomes = np.empty((len(numbers), self.genes))
             genomes[:, self._numbers] = numbers
             genomes[:, self._choices] = (2 * picks + 1) / self._counts - 1
-        return torch.from_numpy(genomes).to(self.device, self._dtype)
+        made = torch.from_numpy(genomes)
+        return made if self._is_as_made else made.to(self.device, self._dtype)
 
     def _tensors(self) -> dict[str, Tensor]:
         arrays = {name: getattr(self._normal, name) for name in (*ARRAYS, "sigma", "updates")}
         arrays["chances"] = self._chances.table
-        return {name: torch.from_numpy(np.array(each)) for name, each in arrays.items()}
+        tensors = {name: torch.from_numpy(np.array(each)) for name, each in arrays.items()}
+        return tensors | {name: getattr(self._forecast, name) for name in self._forecast_names()}
+
+    def _forecast_names(self) -> tuple[str, ...]:
+        return ("genomes", "fitness", "logs") if self._forecast else ()
 
     def _set_tensors(self, tensors: dict[str, Tensor]) -> None:
         normal = self._normal
@@ -148,3 +180,5 @@ class MixedCMA(Algorithm[MixedCMASettings]):
             getattr(normal, name)[:] = tensors[name].cpu().numpy()
         normal.sigma, normal.updates = float(tensors["sigma"]), int(tensors["updates"])
         self._chances = Chances(tensors["chances"].cpu().numpy())
+        for name in self._forecast_names():
+            setattr(self._forecast, name, tensors[name].cpu())

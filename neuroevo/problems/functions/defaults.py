@@ -64,8 +64,8 @@ def _algorithm(table: Table, kind: str, asked: Mapping[str, Any]) -> Table:
     usual: Table = {}
     match kind:
         case "restarts":
-            small_share = 0 if is_shaky or is_module else 0.2
-            usual = {"small_share": small_share, "patience": 30}
+            small_share = 0 if is_shaky or is_module else 0.1
+            usual = {"small_share": small_share, "growth": 3, "patience": 30}
             inner = tables.get(asked, "inner", {})
             inner_kind = (
                 tables.get(inner, "kind", "mixed_cma") if isinstance(inner, Mapping) else ""
@@ -73,7 +73,9 @@ def _algorithm(table: Table, kind: str, asked: Mapping[str, Any]) -> Table:
             usual["inner"] = _algorithm(table, str(inner_kind).lower(), {})
             usual["population"] = usual["inner"].pop("population", 64)
         case "mixed_cma" | "cma":
-            usual = {"population": population, "sigma": 0.2 if is_module else 0.4}
+            usual = {"population": population, "sigma": 0.2 if is_module else 0.3}
+            if kind == "mixed_cma" and table.get("ranges"):
+                usual |= {"sigma": 0.5, "screening": 10}
         case "es" if is_module:
             usual = {"population": 128, "sigma": 0.2, "learning_rate": 0.05}
         case "es":

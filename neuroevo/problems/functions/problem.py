@@ -45,6 +45,7 @@ class FunctionProblem(Problem):
     def __init__(self, settings: FunctionSettings, compute: Compute) -> None:
         self.settings, self.space = settings, settings.new_space(compute.device)
         self._sign, self._objectives = settings.sign, settings.objectives
+        self._target = math.inf if settings.target is None else settings.target * self._sign
         self._budget = settings.evaluations or math.inf
         self._batches: Batches | None = None
         if data := settings.imported("data", made=True):
@@ -67,7 +68,8 @@ class FunctionProblem(Problem):
         self.space.points(self.space.genomes(self._start))  # compiles now, off the run's clock
         self._may_hurry, self._reported_at = ranks.count() == 1, 0.0
         self._has_warned = self._is_out_of_calls = False
-        self._new_best: Snapshot | None = None
+        self._new_best: tuple[Points, Array, int] | None = None
+        """One that is yet to be reported: its point, its row and its generation."""
 
         self._merit: float | None = None
         """The fitness of the best."""
@@ -122,8 +124,10 @@ class FunctionProblem(Problem):
             if is_exact:
                 top = int(fitness[:, 0].argmax())
                 if self._merit is None or fitness[top, 0] > self._merit:
-                    self._crown(points[top : top + 1], rows[top], generation)
-            if not self._has_warned and room >= len(rows) and fitness.min() == -np.inf:
+                    self._merit = float(fitness[top, 0])
+                    self._new_best = points[top : top + 1], rows[top], generation
+            is_whole = room >= len(rows)
+            if is_whole and not self._has_warned and fitness.flat[fitness.argmin()] == -np.inf:
                 self._has_warned = True
                 warnings.warn("the function gave NaN: those points rank last", RuntimeWarning, 1)
             parts.append((rows, fitness))
@@ -137,7 +141,7 @@ class FunctionProblem(Problem):
         is_recent = time.perf_counter() < self._reported_at + _SECONDS_BETWEEN_REPORTS
         if not (self._may_hurry and is_recent) or self.is_validation_due(generation):
             return False
-        return not (self._new_best and self.settings.is_on_target(self._new_best))
+        return not self._is_on_target()
 
     def is_over(self, algorithm: Algorithm[Any]) -> bool:
         after = self.steps + algorithm.next_population
@@ -161,7 +165,7 @@ class FunctionProblem(Problem):
         values = np.sort(scores.score.numpy() * self._sign)
         values = values[: len(values) - np.count_nonzero(np.isnan(values))] * self._sign
         best, median = (values[-1], values[len(values) // 2]) if len(values) else (np.nan, np.nan)
-        report.best, self._new_best = self._new_best, None
+        report.best = self._taken_best()
         self._reported_at = time.perf_counter()
         if generation + 1 >= _ALL_NAN_GENERATIONS and not len(values):
             self._refuse_all_nan()
@@ -169,8 +173,8 @@ class FunctionProblem(Problem):
 
     def has_steps_left_over(self, generation: int) -> bool:
         is_cut_short = self._is_out_of_calls and generation < self.settings.generations
-        is_done = self._merit is not None and self._merit >= self.settings.target_fitness
-        return is_cut_short and self.steps < self._budget and not (is_done or self._judge)
+        is_of_use = not (self._is_on_target() or self._judge)
+        return is_cut_short and is_of_use and self.steps < self._budget
 
     def conclude(self, champions: Champions, generation: int) -> Snapshot | None:
         judge, is_new = self._judge, self._judged_at <= generation
@@ -183,8 +187,7 @@ class FunctionProblem(Problem):
                 "best is the one that breaks them least",
                 stacklevel=1,
             )
-        best, self._new_best = self._new_best, None
-        return best
+        return self._taken_best()
 
     def rescore(self, best: Snapshot, generation: int) -> tuple[Snapshot, bool]:
         """It costs calls, so it is done only if the code or its data have changed."""
@@ -194,7 +197,7 @@ class FunctionProblem(Problem):
         point, merit, error = self.space.point_in(best), self._merit, self._error
         row, new_error, _ = judge.verdict(point, judge.repeats(self.steps), f"again {self.steps}")
         self._crown(point, row, best["generation"], new_error)
-        rescored, self._new_best, self._scored_by = self._new_best, None, self._fingerprint
+        rescored, self._scored_by = self._taken_best(), self._fingerprint
         assert rescored
         if judge.is_noisy:
             gap = abs(rescored["score"] - best["score"])
@@ -266,9 +269,18 @@ class FunctionProblem(Problem):
 
     def _crown(self, point: Points, row: Array, generation: int, error: float = 0) -> None:
         self._merit, self._error = float(self._fitness_of(row[None])[0, 0]), float(error)
+        self._new_best = point, row, generation
+
+    def _taken_best(self) -> Snapshot | None:
+        if self._new_best is None:
+            return None
+        (point, row, generation), self._new_best = self._new_best, None
         self.best_score = float(row[0])
         figures = {"row": torch.from_numpy(row.copy()), "score": self.best_score}
-        self._new_best = self.space.stored(point) | figures | {"generation": generation}
+        return self.space.stored(point) | figures | {"generation": generation}
+
+    def _is_on_target(self) -> bool:
+        return self._merit is not None and self._merit >= self._target
 
     def _note_leader(self, candidates: Candidates, fitness: Array) -> None:
         if fitness[top := int(fitness.argmax())] >= -HUGE:

@@ -11,7 +11,8 @@ HUGE = 1e100
 def fitness_of(values: Array, violations: Array | None, sign: int) -> Array:
     """[N, objectives]. Feasible points come first, then the least infeasible, and NaN last."""
     fitness = values * sign
-    if not np.abs(fitness).max() <= HUGE:
+    sizes = np.abs(fitness)
+    if not sizes.flat[sizes.argmax()] <= HUGE:  # `max` takes five times as long on so few
         has_nan = np.isnan(fitness).any(1, keepdims=True)
         fitness = np.where(has_nan, -np.inf, fitness.clip(-HUGE, HUGE))
     if violations is None:

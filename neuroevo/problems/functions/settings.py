@@ -84,10 +84,6 @@ class FunctionSettings(AskTellExperiment):
     def sign(self) -> int:
         return 1 if self.goal == "maximize" else -1
 
-    @property
-    def target_fitness(self) -> float:
-        return math.inf if self.target is None else self.target * self.sign
-
     @cached_property
     def first_rows(self) -> list[Array]:
         """`minimize` puts here what it found when it called the start, to count the values."""
