@@ -21,13 +21,12 @@ MAX_DEVIATIONS = 10.0
 def _spelled(given: Any) -> Any:
     if not isinstance(given, str):
         return given
-    return {"true": True, "false": False, "running": "running"}[
-        choose(given, ("true", "false", "running"), "value")
-    ]
+    word = choose(given, ("true", "false", "running", "stepwise"), "value")
+    return {"true": True, "false": False}.get(word, word)
 
 
-Normalise = Annotated[bool | Literal["running"], BeforeValidator(_spelled)]
-"""The setting `normalise`: off, frozen before the run, or following the population."""
+Normalise = Annotated[bool | Literal["running", "stepwise"], BeforeValidator(_spelled)]
+"""The setting `normalise`: off, frozen, following the population, or changed only at need."""
 
 
 class Statistics(NamedTuple):
@@ -35,6 +34,10 @@ class Statistics(NamedTuple):
 
     mean: Tensor
     deviation: Tensor
+
+    def usable(self) -> "Statistics":
+        """An input that never varies is left at its own scale."""
+        return Statistics(self.mean, self.deviation.where(self.deviation > 0, 1))
 
 
 class Moments(NamedTuple):
@@ -105,8 +108,11 @@ class Inputs(nn.Module):
         return inputs
 
     def statistics_from(self, moments: Moments) -> Statistics:
-        """Only inputs from a Box are changed."""
-        mean, deviation = spread_of(moments)
+        return self.statistics_of(spread_of(moments))
+
+    def statistics_of(self, by_value: Statistics) -> Statistics:
+        """The reverse of `statistics_by_value`. Only inputs from a Box are changed."""
+        mean, deviation = by_value.usable()
         from_box, widths = torch.tensor(self.values.from_box), torch.tensor(self.values.widths)
         kept = mean.where(from_box, 0), deviation.where(from_box, 1)
         return Statistics(*(each.repeat_interleave(widths) for each in kept))
@@ -140,8 +146,8 @@ class Inputs(nn.Module):
 
 
 def spread_of(moments: Moments) -> Statistics:
-    """The mean and deviation of each value. One that never varies is left at its own scale."""
+    """The mean and deviation of each value. A deviation that may be mere rounding is 0."""
     mean = moments.sums / moments.samples
     deviation = (moments.squares / moments.samples - mean.square()).clamp(min=0).sqrt()
-    varies = deviation > 1e-6 * mean.abs().clamp(min=1e-6)
-    return Statistics(mean.float(), deviation.where(varies, 1).float())
+    is_rounding = deviation <= 1e-6 * mean.abs().clamp(min=1e-6)
+    return Statistics(mean.float(), deviation.masked_fill(is_rounding, 0).float())

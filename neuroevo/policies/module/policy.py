@@ -24,6 +24,7 @@ from neuroevo_envs.core.errors import InputError, UsersCodeError, blame, blaming
 from neuroevo_envs.core.observations import pack
 
 _CARRIED = "module."
+_TRIED = 32
 _TOLERANCE = 1e-3
 """Of scores alone and in a batch, relative to the largest. Rounding is far below it."""
 
@@ -164,6 +165,19 @@ class ModulePolicy(Policy):
             return None
         seed = seeds.derive(seed, "module")
         return self._genome_of(self._adapted(self.remake(seed), seed))
+
+    @torch.no_grad()
+    def falls_short(self) -> bool:
+        """Whether a Box lies away from zero, and the module's outputs never get as far as it."""
+        space, memory = self.actions.space, torch.zeros(1, _TRIED, self.memory_size)
+        if not isinstance(space, gym.spaces.Box) or self.actions.outputs != "actions":
+            return False
+        step = self.bind_with_memory(self._genome_of(self._template)[None])
+        outputs = step(self._samples(_TRIED)[None], memory)[0][0].numpy()
+        low, high = space.low.ravel(), space.high.ravel()
+        is_short = ((low > 0) & (outputs < low)) | ((high < 0) & (outputs > high))
+        is_away = (low > 0) | (high < 0)
+        return bool(is_away.any() and is_short[:, is_away].all())
 
     def carried(self) -> dict[str, Tensor]:
         """Also its buffers and frozen parameters, which the code alone may not bring back."""

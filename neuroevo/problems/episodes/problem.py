@@ -9,15 +9,13 @@ from typing import Any
 
 from torch import Tensor
 
-from neuroevo import seeds
 from neuroevo.algorithms.candidates import Candidates
 from neuroevo.asktell.problem import Champions, Problem, Scores
 from neuroevo.engines import Compute, Engine, Episodes, Matches, Task, make_engine
-from neuroevo.engines.matches import SEEN, gathered
+from neuroevo.engines.matches import gathered
 from neuroevo.engines.ranks import play_shared
 from neuroevo.policies import Policy
-from neuroevo.policies.inputs import Moments
-from neuroevo.problems.episodes import normalising
+from neuroevo.problems.episodes.normalising import Normaliser
 from neuroevo.problems.episodes.pacing import Pace
 from neuroevo.problems.episodes.scoring import scores
 from neuroevo.problems.episodes.settings import EpisodeSettings
@@ -36,15 +34,9 @@ from neuroevo_envs.core.errors import InputError
 
 class EpisodeProblem(Problem):
     def __init__(self, settings: EpisodeSettings, compute: Compute) -> None:
-        self.settings, self.compute, self.policy = settings, compute, settings.built_policy
-        self._moments: Moments | None = None
-        """All that has been seen, while normalisation is running."""
-        if normalise := getattr(settings.policy, "normalise", False):
-            games = settings.training_seeds(-1, (normalising.EPISODES,))
-            generator = seeds.generator(settings.seed, "normalising")
-            moments, self.steps = normalising.of_random_play(settings.task, games, generator)
-            self._normalise_by(moments)
-            self._moments = moments if normalise == "running" else None
+        self.settings, self.compute = settings, compute
+        self._normaliser = Normaliser(settings)
+        self.steps = self._normaliser.first_steps
         self._engines: dict[Task, Engine] = {}
         self.engine_name = self._engine(settings.task).name
         self._pace = Pace()
@@ -57,6 +49,10 @@ class EpisodeProblem(Problem):
         self._function: FitnessFunction | None = None
         self._has_met_the_limit = False
 
+    @property
+    def policy(self) -> Policy:
+        return self._normaliser.policy
+
     def first_genomes(self, saved: Saved[Any] | None) -> Tensor | None:
         """Saved genomes mean what they did only with the statistics that they evolved under."""
         if saved is None:
@@ -67,18 +63,15 @@ class EpisodeProblem(Problem):
         if saved.agent:
             (genome,) = genomes_in(replace(saved, state=None), self.settings)
             self._start = {"genome": genome} | self.policy.carrying(saved.agent).carried()
-        self.policy = self.policy.carrying(carried)
-        if self._moments:
-            self._moments = normalising.restored(carried) or normalising.behind(self.policy)
+        self._normaliser.inherit(carried)
         return genomes
 
     def prepare(self, generation: int) -> bool:
-        if self._moments:
-            self._normalise_by(self._moments)
+        has_new_inputs = self._normaliser.prepare()
         now, before = self.settings.at(generation), self.settings.at(generation - 1)
         if has_changed := now.fitness.meaning != before.fitness.meaning:
             self.close(keeping=now.training_envs + now.validation_envs)
-        return has_changed
+        return has_changed or has_new_inputs
 
     def evaluate(self, candidates: Candidates, generation: int) -> Scores:
         settings = self.settings.at(generation)
@@ -88,6 +81,7 @@ class EpisodeProblem(Problem):
         games = settings.training_seeds(generation, shape).expand(candidates.count, -1)
         sets = zip(settings.training_envs, games.split(counts, -1), strict=True)
         played = [self._train(task, candidates, some) for task, some in sets]
+        self.steps += self._normaliser.take_in(played, candidates, generation)
         self._pace.note_training(played[0])
         terms = zip((fitness, *fitness.terms), played, strict=True)
         told = _sum(term.told(episodes, self._function, several) for term, episodes in terms)
@@ -133,7 +127,7 @@ class EpisodeProblem(Problem):
 
     def state(self) -> Snapshot:
         own = self._merit._asdict() | {"validated": self._validated}
-        inputs = self.policy.carried() | normalising.saved(self._moments)
+        inputs = self._normaliser.state()
         return own | inputs | prefixed("pace", self._pace.state()) | prefixed("start", self._start)
 
     def restore(self, state: Snapshot) -> None:
@@ -143,7 +137,7 @@ class EpisodeProblem(Problem):
         )
         self.best_score = self._merit.score
         self._pace, self._start = Pace(**under("pace", state)), under("start", state)
-        self.policy, self._moments = self.policy.carrying(state), normalising.restored(state)
+        self._normaliser.inherit(state)
 
     def close(self, keeping: Collection[Task] = ()) -> None:
         for task in self._engines.keys() - keeping:
@@ -154,21 +148,13 @@ class EpisodeProblem(Problem):
             self._engines[task] = make_engine(task, self.policy, self.compute)
         return self._engines[task]
 
-    def _normalise_by(self, moments: Moments) -> None:
-        assert self.policy.inputs
-        self.policy = self.policy.normalised(self.policy.inputs.statistics_from(moments))
-
     def _train(self, task: Task, candidates: Candidates, games: Tensor) -> Episodes:
-        measure = self._moments is not None
+        measure = self._normaliser.is_measuring
         parts = [
             (at, self._play(task, Matches.alone(self.policy, chunk, games[at], measure), False))
             for at, chunk in candidates.chunks()
         ]
-        episodes = gathered(games.shape, parts) if len(parts) > 1 else parts[0][1]
-        if self._moments:
-            self._moments = self._moments.plus(normalising.of_episodes(episodes))
-            del episodes[SEEN]
-        return episodes
+        return gathered(games.shape, parts) if len(parts) > 1 else parts[0][1]
 
     def _validate(self, genomes: Tensor, generation: int, report: Report) -> None:
         settings = self.settings.at(generation)

@@ -28,7 +28,7 @@ from neuroevo.usercode.plugins import by_kind
 from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.observations import packed_shape
 
-_MAX_MEASURED_VALUES = 2**27
+MAX_MEASURED_VALUES = 2**27
 
 
 class EpisodeSettings(AskTellExperiment):
@@ -148,10 +148,10 @@ class EpisodeSettings(AskTellExperiment):
         values = math.prod(packed_shape(self.env.observation_space))
         games = max(each.count(1) for each in (self.fitness, *self.fitness.terms))
         measured = 2 * values * algorithm.population * games
-        if normalise == "running" and measured > _MAX_MEASURED_VALUES:
+        if normalise in ("running", "stepwise") and measured > MAX_MEASURED_VALUES:
             raise InputError(
-                f"running normalisation would sum {measured:,} values a generation, past the limit "
-                f"of {_MAX_MEASURED_VALUES:,}. Use normalise = true"
+                f"{normalise} normalisation would sum {measured:,} values a generation, past the "
+                f"limit of {MAX_MEASURED_VALUES:,}. Set policy.normalise = true"
             )
 
     def _check_feedback(self) -> None:

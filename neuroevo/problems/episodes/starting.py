@@ -5,6 +5,7 @@ from typing import Any
 from torch import Tensor
 
 from neuroevo import seeds
+from neuroevo.policies import PolicySettings
 from neuroevo.problems.episodes.settings import EpisodeSettings
 from neuroevo.protocol.snapshot import Saved
 from neuroevo.usercode.names import unmarked
@@ -17,7 +18,11 @@ def genomes_in(saved: Saved[Any], settings: EpisodeSettings) -> Tensor:
     if not isinstance(source, EpisodeSettings):
         raise InputError(f"{saved.path} holds no genome that this experiment can start from")
     theirs, ours = source.built_policy, settings.built_policy
-    is_alike = _meaning(source) == _meaning(settings) and theirs.genes == ours.genes
+    is_alike = _meaning(source.policy) == _meaning(settings.policy) and theirs.genes == ours.genes
+    if is_alike and (outputs := theirs.actions.outputs) != ours.actions.outputs:
+        raise InputError(
+            f"the module in {saved.path} acts with policy.outputs = {outputs!r}. Set that here too"
+        )
     grow = None if is_alike else ours.growth_from(theirs)
     if not (is_alike or grow):
         raise InputError(
@@ -31,8 +36,13 @@ def genomes_in(saved: Saved[Any], settings: EpisodeSettings) -> Tensor:
     return grow(genomes, seeds.generator(settings.seed, "growth")) if grow else genomes
 
 
-def _meaning(settings: EpisodeSettings) -> str:
+def acts_alike(theirs: EpisodeSettings, ours: EpisodeSettings) -> bool:
+    """Whether a genome means the same in both."""
+    outputs = {each.built_policy.actions.outputs for each in (theirs, ours)}
+    return len(outputs) == 1 and _meaning(theirs.policy) == _meaning(ours.policy)
+
+
+def _meaning(policy: PolicySettings) -> str:
     """What decides how a genome acts. Its statistics come with it, however they were found."""
-    table = settings.policy.model_dump(exclude={"own_start", "evolve_frozen"})
-    table["outputs"] = settings.built_policy.actions.outputs
+    table = policy.model_dump(exclude={"own_start", "evolve_frozen", "outputs"})
     return unmarked(repr(table | {"normalise": bool(table.get("normalise"))}))

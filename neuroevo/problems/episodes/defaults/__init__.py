@@ -1,7 +1,7 @@
 """The experiment behind `train --env`.
 
-It follows from the env's spaces, its engine and a seeded probe of its rewards, and never from its
-name or from a timing.
+It follows from the env's spaces, its engine and a seeded probe of the envs that training plays,
+and never from its name or from a timing.
 """
 
 from collections.abc import Mapping
@@ -10,8 +10,9 @@ from typing import Any
 from neuroevo.algorithms.ars import ARSSettings
 from neuroevo.engines import Task
 from neuroevo.problems.episodes.defaults import recipes, rewards
-from neuroevo.problems.episodes.defaults.kinds import for_kind
+from neuroevo.problems.episodes.defaults.kinds import KIND_FOR_POLICY, for_kind
 from neuroevo.problems.episodes.defaults.recipes import Table
+from neuroevo.problems.episodes.defaults.training_envs import training_envs
 from neuroevo.protocol import tables
 
 _GIVES_WAY: dict[str, Table] = {
@@ -30,12 +31,15 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
     engine, kind, policy = (
         str(asked.get(key, "")).lower() for key in ("engine", "algorithm.kind", "policy.kind")
     )
-    task = task.played(twin=bool(asked.get("twin", True)) and engine != "torch")
-    paid = rewards.of(task)
-    table = recipes.usual(task, paid)
+    policy = policy or "module" * ("policy.module" in asked)
+    kind = kind or KIND_FOR_POLICY.get(policy, "")
+    has_twin = bool(asked.get("twin", True)) and engine != "torch"
+    envs = [each.played(twin=has_twin) for each in training_envs(task, changes)]
+    paid = rewards.of(envs)
+    table = recipes.usual(envs[0], paid) | {"env": task.table()}
 
     is_linear = (
-        (kind == "ars" or recipes.suits_a_linear_policy(task, paid))
+        (kind == "ars" or recipes.suits_a_linear_policy(envs[0], paid))
         and table["policy"]["kind"] == "mlp"
         and not (policy or "policy.hidden" in asked)
     )
@@ -44,12 +48,31 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
     if kind == "ars" or (is_linear and not kind and _suits_ars(asked)):
         # Weights of zero would leave a hidden layer nothing to learn from.
         table["algorithm"] = recipes.ARS | ({} if is_linear else {"initial_sigma": 0.1})
-    if policy in ("mlp", "rnn", "cnn"):
-        normalise = table["policy"]["normalise"]
-        table = tables.merged(table, {"policy": {"kind": policy, "normalise": normalise}})
     for key in _GIVES_WAY.keys() & asked.keys():
         table = tables.merged(table, _GIVES_WAY[key])
-    return for_kind(table, task, kind)
+    table = _with_policy(for_kind(table, envs[0], kind), policy)
+    return tables.merged(table, _lowered_floors(table, asked))
+
+
+def _with_policy(table: Table, policy: str) -> Table:
+    """A user's own module gets its inputs as they are, which is how their own loop gives them."""
+    if policy in ("mlp", "rnn", "cnn", "graph"):
+        normalise = table["policy"]["normalise"]
+        return tables.merged(table, {"policy": {"kind": policy, "normalise": normalise}})
+    if policy in ("table", "state_machine") and table["algorithm"]["kind"] == "ga":
+        table = tables.merged(table, {"algorithm.encoding": "choice"})
+    return tables.merged(table, {"policy.kind": policy} if policy == "module" else {})
+
+
+def _lowered_floors(table: Table, asked: Mapping[str, Any]) -> Table:
+    """A step that is asked for is not raised to a floor that nobody asked for."""
+    floors, usual = {}, tables.flattened(table)
+    for key in ("algorithm.sigma", "algorithm.learning_rate"):
+        if isinstance(size := asked.get(key), int | float) and 0 < size < usual.get(
+            f"{key}_min", 0
+        ):
+            floors[f"{key}_min"] = size
+    return floors
 
 
 def _suits_ars(asked: Mapping[str, Any]) -> bool:

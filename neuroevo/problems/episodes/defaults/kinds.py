@@ -42,8 +42,9 @@ def _for_nsga2(usual: Table, task: Task) -> Table:
 
 def _for_single_genomes(usual: Table) -> Table:
     """A genome that is kept must go on meaning the same, and no mean averages its luck away."""
+    normalise = usual["policy"]["normalise"]
     return {
-        "policy": {"normalise": bool(usual["policy"]["normalise"])},
+        "policy": {"normalise": "stepwise" if normalise == "running" else normalise},
         "algorithm": {"population": usual["algorithm"]["population"]},
     }
 
@@ -60,6 +61,9 @@ ADAPTERS: dict[str, Callable[[Table, Task], Table]] = {
     "nsga2": _for_nsga2,
 }
 """From the usual experiment to the changes that suit a kind. All kinds keep the step budget."""
+
+KIND_FOR_POLICY = {"table": "ga", "state_machine": "ga", "graph": "neat", "graph_rater": "neat"}
+"""The algorithm for each policy whose genomes the ES cannot evolve."""
 
 
 def for_kind(usual: Table, task: Task, kind: str) -> Table:

@@ -1,16 +1,19 @@
 """The usual experiments, for each sort of task. docs/own-env.md has them as a table."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from neuroevo.engines import Task
+from neuroevo.engines.probe.traits import SEED, playing
 from neuroevo.policies import Actions, Inputs
 from neuroevo.policies.cnn import is_image
 from neuroevo.problems.episodes.defaults.rewards import Rewards
+from neuroevo.problems.episodes.settings import MAX_MEASURED_VALUES
 from neuroevo.protocol import tables
-from neuroevo_envs.core.observations import leaves
+from neuroevo_envs.core.observations import leaves, values_of
 
 Table = dict[str, Any]
 
@@ -73,6 +76,7 @@ _VECTOR_ENV_FACTOR = 4
 _MAX_GENES_IN_PYTHON = 300
 """A few million steps cannot fit a larger network, but they can fit a linear policy."""
 _MAX_VALUES_ALWAYS_SCALED = 400
+_STEPS_TO_SEE_INPUTS, _HARDLY_MOVES, _FAR_OUTSIDE = 200, 0.05, 3
 _BONUS_TAKEN = 0.9
 """The rest of a bonus for living keeps a robot from throwing itself forward."""
 
@@ -100,6 +104,10 @@ def usual(task: Task, rewards: Rewards) -> Table:
         table = tables.merged(
             table, {key: _VECTOR_ENV_FACTOR * size for key, size in sizes.items()}
         )
+    sums = 2 * len(values_of(task.observation_space).widths)
+    sums *= table["algorithm"]["population"] * table["fitness"]["steps"]
+    if table["policy"]["normalise"] == "running" and sums > MAX_MEASURED_VALUES:
+        table = tables.merged(table, {"policy.normalise": True})
     return table
 
 
@@ -130,4 +138,21 @@ def _needs_scaling(task: Task) -> bool:
     if task.compiled and 0 < sum(box.low.size for box in boxes) <= _MAX_VALUES_ALWAYS_SCALED:
         return True
     bounds = [np.array([box.low, box.high], float) for box in boxes]
-    return not all(np.abs(both).max() <= 1 and np.ptp(both, 0).min() >= 0.5 for both in bounds)
+    if not all(np.abs(both).max() <= 1 and np.ptp(both, 0).min() >= 0.5 for both in bounds):
+        return True
+    is_probed = boxes and not task.compiled and not is_image(task.observation_space)
+    return bool(is_probed) and _belies_its_bounds(task)
+
+
+def _belies_its_bounds(task: Task) -> bool:
+    """Whether random play shows an input that hardly moves, or one that lies far outside."""
+    with playing(task.recipe) as player:
+        moments = islice(player.moments(SEED), _STEPS_TO_SEE_INPUTS)
+        rows = [
+            np.frombuffer(each.observation, np.float32) for each in moments if not each.has_ended
+        ]
+    values = np.array(rows)[:, values_of(task.observation_space).from_box]
+    widths = np.ptp(values, 0)
+    return bool(
+        ((widths > 0) & (widths < _HARDLY_MOVES)).any() or np.abs(values).max() > _FAR_OUTSIDE
+    )

@@ -1,17 +1,23 @@
 """What a short, seeded probe shows of an env's rewards."""
 
+from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from neuroevo.engines import Task
-from neuroevo.engines.probe.traits import steps_of
+from neuroevo.engines.probe.traits import SEED, playing, steps_of
+from neuroevo.engines.stepped.foreign_drivers import numbers_in
 
 _STEPS_AT_REST, _RANDOM_STEPS = 20, 100
 _SPREADS = (0.2, 1)
 """Of random actions. Strong ones may cost more than they bring."""
 _DENSE_FROM = 0.75
 _UPSIDE = 1.02
+_FORWARD_SPEEDS = ("info.x_velocity", "info.reward_forward", "info.forward_reward")
+"""What Gymnasium's robots, and those made after them, call it."""
+_FOLLOWS_FROM = 0.5
 _STEPS_TO_SEE_ENDS, _BRIEF_UP_TO = 40, 4
 
 
@@ -19,12 +25,19 @@ class Rewards(NamedTuple):
     is_dense: bool
     """Whether nearly every step's reward tells something of the state, whatever the action."""
     for_living: float
-    """What a step pays for doing nothing, where doing something can pay more."""
+    """What a robot whose task is to travel gets for a step of standing still. Otherwise 0."""
     is_brief: bool
     """Whether random play ends within a few steps, as in a game of cards or dice."""
 
 
-def of(task: Task) -> Rewards:
+def of(tasks: Sequence[Task]) -> Rewards:
+    """Those of the first env. One formula serves them all, so the bonus is the least of any."""
+    first = _of(tasks[0])
+    others = [_of(task).for_living for task in tasks[1:] if first.for_living]
+    return first._replace(for_living=min([first.for_living, *others]))
+
+
+def _of(task: Task) -> Rewards:
     def rewards(steps: int, spread: float) -> list[float]:
         return [step.reward for step in steps_of(task.recipe, steps, spread)]
 
@@ -35,4 +48,19 @@ def of(task: Task) -> Rewards:
     if is_brief or not is_dense or (usual := float(np.median(at_rest))) <= 0:
         return Rewards(is_dense, 0, is_brief)
     most = max(max(rewards(_RANDOM_STEPS, spread)) for spread in _SPREADS)
-    return Rewards(is_dense, usual * (most > _UPSIDE * usual), is_brief)
+    return Rewards(is_dense, usual * (most > _UPSIDE * usual and _pays_for_travel(task)), is_brief)
+
+
+def _pays_for_travel(task: Task) -> bool:
+    """Whether its `info` reports a forward speed, and its reward follows that.
+
+    Rewards alone cannot tell a bonus that distracts from the task from one that is the task.
+    """
+    with playing(task.recipe) as player:
+        moments = islice(player.moments(SEED, _SPREADS[0]), _RANDOM_STEPS)
+        steps = [(moment.reward, dict(numbers_in(player.info))) for moment in moments]
+    for key in _FORWARD_SPEEDS:
+        pairs = np.array([(reward, info[key]) for reward, info in steps if key in info])
+        if len(pairs) > 2 and pairs.std(0).all() and np.corrcoef(pairs.T)[0, 1] > _FOLLOWS_FROM:
+            return True
+    return False

@@ -1,0 +1,87 @@
+"""The defaults of `--env`, changed to suit the agent or the module that a run starts from."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from neuroevo.engines import Compute, make_engine
+from neuroevo.engines.compute import torch_threads
+from neuroevo.policies import ModulePolicy
+from neuroevo.problems.episodes.defaults import experiment_for, first_steps
+from neuroevo.problems.episodes.experiment import EpisodeExperiment
+from neuroevo.problems.episodes.normalising import Normaliser
+from neuroevo.problems.episodes.starting import acts_alike, genomes_in
+from neuroevo.protocol import tables
+from neuroevo.protocol.evolution import FitnessFunction
+from neuroevo.protocol.experiment import Experiment
+from neuroevo.protocol.snapshot import Saved
+
+_MOST_THAT_A_SEED_DRAWS = 0.5
+"""A module is untrained if more than this share of its weights are random."""
+
+
+def suited_to_start(
+    experiment: Experiment,
+    changes: Mapping[str, Any],
+    saved: Saved[Any] | None,
+    compute: Compute,
+    function: FitnessFunction | None = None,
+) -> Experiment:
+    """`experiment` is the defaults with `changes`, which still hold. `saved` is its `start`."""
+    if not isinstance(experiment, EpisodeExperiment):
+        return experiment
+    changes = tables.merged({}, changes)
+    if saved:
+        experiment = _with_policy_of(saved, experiment, changes)
+    elif isinstance(policy := experiment.built_policy, ModulePolicy):
+        if (
+            tables.get(tables.get(changes, "policy", {}), "outputs") is None
+            and policy.falls_short()
+        ):
+            return experiment.with_changes({"policy.outputs": "scores"})
+    asked = {key.lower() for key in tables.get(changes, "algorithm", {})}
+    with torch_threads(1):
+        sizes = _first_steps(experiment.at(0), saved, asked, compute, function)
+    return experiment.with_changes({"algorithm": sizes} if sizes else {})
+
+
+def _with_policy_of(
+    saved: Saved[Any], experiment: EpisodeExperiment, changes: Mapping[str, Any]
+) -> EpisodeExperiment:
+    """The defaults for the start's policy, where theirs is another."""
+    source = saved.experiment
+    if not isinstance(source, EpisodeExperiment) or acts_alike(source, experiment):
+        return experiment
+    changes = tables.merged({"policy": source.table()["policy"]}, changes)
+    usual = experiment_for(None, {**changes, "env": experiment.env.table()})
+    refitted = {key: usual.get(key, {}) for key in ("policy", "algorithm", "fitness")}
+    return EpisodeExperiment.parse(
+        tables.merged(
+            experiment.table() | refitted,
+            {k: v for k, v in changes.items() if k.lower() in refitted},
+        )
+    )
+
+
+def _first_steps(
+    experiment: EpisodeExperiment,
+    saved: Saved[Any] | None,
+    asked: set[str],
+    compute: Compute,
+    function: FitnessFunction | None,
+) -> dict[str, Any]:
+    policy = experiment.built_policy
+    if saved:
+        start = genomes_in(saved, experiment)[0]
+        policy = policy.carrying(saved.state or saved.require_agent())
+    else:
+        first, other = (policy.first_genome(experiment.seed + each) for each in range(2))
+        if (
+            first is None
+            or other is None
+            or (first != other).float().mean() > _MOST_THAT_A_SEED_DRAWS
+        ):
+            return {}
+        start, policy = first, Normaliser(experiment).policy
+    with make_engine(experiment.training_env, policy, compute) as engine:
+        trial = first_steps.Trial(experiment, engine, start, function)
+        return {} if not saved and trial.is_untrained() else first_steps.sized_by(trial, asked)

@@ -1,0 +1,203 @@
+"""How a run's input statistics begin, and how they change from one generation to the next.
+
+The engines give only sums and sums of squares. Those cost little, but one huge reading swamps them,
+and a large offset rounds them away. So when the sums surprise, a few more games are played to look
+at the readings themselves. An input whose sums mislead is *held* at the scale that those show.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import torch
+from torch import Tensor
+
+from neuroevo import seeds
+from neuroevo.algorithms.candidates import Candidates
+from neuroevo.engines import Episodes
+from neuroevo.engines.matches import SEEN
+from neuroevo.policies import Inputs
+from neuroevo.policies.cnn import Pixels
+from neuroevo.policies.inputs import Moments, Statistics, spread_of
+from neuroevo.problems.episodes.normalising import sampling
+from neuroevo.problems.episodes.normalising.readings import clipped_share, scale_of
+from neuroevo.problems.episodes.scoring import scores
+from neuroevo.problems.episodes.settings import EpisodeSettings
+from neuroevo.protocol.snapshot import Snapshot, prefixed, under
+
+_RANDOM_EPISODES = 32
+_LOOK_STEPS, _LOOK_EPISODES = 2000, range(8, 129)
+_INHERITED = 10**6
+"""How many observations a saved agent's statistics count for, in a run that starts from it."""
+_SURPRISING = 4
+"""Two scales that differ by this factor are not the same."""
+_FAINT = 1e-5
+"""Sums of squares cannot be trusted with a deviation below this share of the mean."""
+_CLIPPED_AT_MOST = 0.005
+_TOO_SMALL_TO_READ = 0.05
+
+
+class Normaliser:
+    """`policy` always has the statistics to play with. Before each generation, call `prepare`."""
+
+    def __init__(self, settings: EpisodeSettings) -> None:
+        self._settings, self.policy = settings, settings.built_policy
+        self._mode = getattr(settings.policy, "normalise", False)
+        self._is_by_value = not isinstance(self.policy.inputs, Pixels)
+        """A picture's statistics are not those of single values, so none is held."""
+        self.is_measuring = self._mode == "running" or (
+            self._mode == "stepwise" and self._is_by_value
+        )
+        """Whether `take_in` needs the sums of what each generation sees."""
+        self._moments: Moments | None = None
+        """All that has been seen, while normalisation is running."""
+        self.first_steps = self._begin() if self._mode else 0
+
+    def prepare(self) -> bool:
+        """Bring the policy up to date. True if that makes fitness that was kept out of date."""
+        if not self.is_measuring:
+            return False
+        before = self._inputs.statistics or ()
+        self._standardise()
+        after = self._inputs.statistics or ()
+        return self._mode == "stepwise" and not all(map(torch.equal, before, after))
+
+    def take_in(self, played: Sequence[Episodes], candidates: Candidates, generation: int) -> int:
+        """Learn from a generation's games in each env, and take `SEEN` out of their results.
+
+        It returns how many further steps it played.
+        """
+        if not self.is_measuring:
+            return 0
+        parts, scales = list(map(_moments_in, played)), self._scales()
+        if self._moments:
+            self._moments = reduce(Moments.plus, parts, self._moments)
+        if not self._is_by_value:
+            return 0
+        recent = reduce(Moments.plus, parts)
+        bound = (_SURPRISING * scales.deviation).maximum(2 * self._reach)
+        doubted = _reach_of(recent, scales) > bound
+        if (generation + 1).bit_count() == 1:  # a held input's sums may hide a change in its scale
+            doubted |= self._is_held
+        if not (doubted := doubted & self._from_box).any():
+            return 0
+        sampled, steps = self._sample(played[0], candidates, generation)
+        self._reconsider(doubted, sampled, recent, scales)
+        return steps
+
+    def inherit(self, saved: Snapshot) -> None:
+        """Go on from the statistics in a run's state, or in an agent."""
+        self.policy = self.policy.carrying(saved)
+        if not self.is_measuring:
+            return
+        self._fixed = self._inputs.statistics_by_value()
+        mean, deviation = self._fixed
+        self._is_held, self._reach = deviation < _FAINT * mean.abs(), torch.zeros_like(mean)
+        if own := under("scales", saved):
+            self._fixed = Statistics(own["mean"], own["deviation"])
+            self._is_held, self._reach = own["is_held"], own["reach"]
+        if self._moments and (sums := under("moments", saved)):
+            self._moments = Moments(*(sums[name] for name in Moments._fields))
+        elif self._moments:
+            squares = mean.double().square() + deviation.double().square()
+            self._moments = Moments(_INHERITED, _INHERITED * mean.double(), _INHERITED * squares)
+
+    def state(self) -> Snapshot:
+        """The policy's own tensors, and all else that `inherit` needs to go on exactly."""
+        state = self.policy.carried() | prefixed(
+            "moments", self._moments._asdict() if self._moments else {}
+        )
+        if self.is_measuring and self._is_by_value:
+            own = self._scales()._asdict() | {"is_held": self._is_held, "reach": self._reach}
+            state |= prefixed("scales", own)
+        return state
+
+    @property
+    def _inputs(self) -> Inputs:
+        assert self.policy.inputs
+        return self.policy.inputs
+
+    def _begin(self) -> int:
+        settings = self._settings
+        games = settings.training_seeds(-1, (_RANDOM_EPISODES,))
+        dice = seeds.generator(settings.seed, "normalising")
+        readings, steps = sampling.of_random_play(settings.at(0).training_envs, games, dice)
+        self._moments = moments = Moments.of(readings.values)
+        if self._is_by_value:
+            self._from_box = torch.tensor(self._inputs.values.from_box)
+            summed, usual = spread_of(moments), scale_of(readings.ordinary())
+            self._is_held = self._misleads(summed.deviation, usual)
+            self._fixed = _either(self._is_held, usual, summed)
+            """By value, the statistics that hold wherever the moments do not."""
+            self._reach = _reach_of(moments, self._fixed)
+            """By value, how far from its mean the readings lay when they were last looked at."""
+        self._standardise()
+        if self._mode != "running":
+            self._moments = None
+        return steps
+
+    def _scales(self) -> Statistics:
+        """By value, with a deviation of 0 for one that has never varied."""
+        if not self._moments:
+            return self._fixed
+        summed = spread_of(self._moments)
+        return _either(self._is_held, self._fixed, summed) if self._is_by_value else summed
+
+    def _standardise(self) -> None:
+        if self._is_by_value:
+            self.policy = self.policy.normalised(self._inputs.statistics_of(self._scales()))
+        elif self._moments:
+            self.policy = self.policy.normalised(self._inputs.statistics_from(self._moments))
+
+    def _sample(
+        self, played: Episodes, candidates: Candidates, generation: int
+    ) -> tuple[Tensor, int]:
+        """The ordinary readings of more games. The best genomes play half, as they go furthest."""
+        wanted = round(_LOOK_STEPS / max(float(played["steps"].mean()), 1))
+        count = min(max(wanted, _LOOK_EPISODES[0]), _LOOK_EPISODES[-1])
+        ranking = (-scores(played).mean(1).cpu()).argsort(stable=True)
+        best = torch.arange(count // 2) % min(len(ranking), _LOOK_EPISODES[0] // 2)
+        others = torch.linspace(0, len(ranking) - 1, count - len(best)).long()
+        genomes = candidates.rows(ranking[torch.cat([best, others])]).cpu()
+        games = self._settings.training_seeds(generation, (count,))
+        tasks = self._settings.at(generation).training_envs
+        readings, steps = sampling.of_genomes(tasks, games, self.policy, genomes)
+        return readings.ordinary(), steps
+
+    def _reconsider(
+        self, doubted: Tensor, sampled: Tensor, recent: Moments, scales: Statistics
+    ) -> None:
+        """A scale is replaced only where the policy cannot read the sample by it."""
+        usual, summed = scale_of(sampled), spread_of(recent).deviation
+        if self._moments:
+            summed = summed.maximum(spread_of(self._moments).deviation)
+        self._is_held = self._misleads(summed, usual).where(doubted, self._is_held)
+        is_faint = (
+            (scales.deviation == 0) & (usual.deviation > 0) & (usual.deviation < _TOO_SMALL_TO_READ)
+        )
+        is_unreadable = is_faint | (clipped_share(sampled, scales) > _CLIPPED_AT_MOST)
+        self._fixed = _either(doubted & is_unreadable, usual, scales)
+        self._reach = _reach_of(recent, self._fixed).where(doubted, self._reach)
+
+    def _misleads(self, summed: Tensor, usual: Statistics) -> Tensor:
+        """Flags each value whose deviation by the sums is not that of its ordinary readings."""
+        is_swamped = summed > _SURPRISING * usual.deviation
+        is_faint = usual.deviation < _FAINT * usual.mean.abs()
+        is_wrong = ((is_swamped | is_faint) & (usual.deviation > 0)) | ~summed.isfinite()
+        return is_wrong & self._from_box
+
+
+def _moments_in(episodes: Episodes) -> Moments:
+    """Summed on the CPU and in the episodes' order, so that no thread or rank count shows."""
+    sums, squares = torch.from_numpy(episodes.pop(SEEN).flatten(0, 1).cpu().numpy().sum(0))
+    return Moments(int(episodes["steps"].sum()), sums, squares)
+
+
+def _reach_of(moments: Moments, scales: Statistics) -> Tensor:
+    """The root mean square distance of each value from its mean in `scales`."""
+    deviation = spread_of(moments).deviation
+    shift = moments.sums / moments.samples - scales.mean
+    return shift.float().hypot(deviation).nan_to_num(torch.inf, torch.inf)
+
+
+def _either(which: Tensor, first: Statistics, second: Statistics) -> Statistics:
+    return Statistics(*(a.where(which, b) for a, b in zip(first, second, strict=True)))
