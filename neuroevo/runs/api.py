@@ -14,13 +14,14 @@ from neuroevo.logs import layout
 from neuroevo.logs.folder import RunFolder, is_run
 from neuroevo.playing.agent import Agent
 from neuroevo.problems.episodes.defaults import experiment_for
+from neuroevo.problems.episodes.defaults.starts import suited_to_start
 from neuroevo.protocol import tables
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import FitnessFunction
 from neuroevo.protocol.experiment import Experiment
 from neuroevo.runs import bundled, followers, resuming
 from neuroevo.runs.arguments import check_types
-from neuroevo.runs.loading import Source, load_checkpoint, load_experiment
+from neuroevo.runs.loading import Source, load_checkpoint, load_experiment, load_start
 from neuroevo.runs.progress import Progress
 from neuroevo.runs.run import Run
 from neuroevo.runs.runner import Callback, Runner
@@ -96,6 +97,9 @@ def evolve(
     trust = options.get("trust") or chosen.code  # the user has just named that code
     with _runner(chosen, options) as runner:
         if not (path and resume_if_exists and is_run(path)):
+            if env:
+                saved = load_start(chosen, trust)
+                chosen = suited_to_start(chosen, changes, saved, runner.compute, runner.fitness)
             return runner.start(chosen, path, folder_name(env or source), trust)
         with RunFolder(path) as folder:
             last = Checkpoint.read(path / layout.LAST, trust, chosen.local_code)

@@ -69,6 +69,12 @@ def load_checkpoint(
     return Checkpoint.read(path, trust, given)
 
 
+def load_start(experiment: Experiment, trust: Trust) -> Checkpoint | None:
+    """The checkpoint that a run of this experiment starts from, if there is one."""
+    start = experiment.start_path
+    return load_checkpoint(start, trust, experiment.local_code) if start else None
+
+
 def tensors_in(source: Source) -> dict[str, Tensor]:
     """Those of what `load_checkpoint` would give. No code is imported, so it needs no trust."""
     if (path := find_checkpoint(source)).suffix.lower() in world.installed().readers:

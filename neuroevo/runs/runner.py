@@ -21,7 +21,7 @@ from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import Evolution, FitnessFunction
 from neuroevo.protocol.experiment import Experiment
 from neuroevo.runs import followers
-from neuroevo.runs.loading import load_checkpoint
+from neuroevo.runs.loading import load_start
 from neuroevo.runs.recorder import Recorder
 from neuroevo.runs.run import Run
 from neuroevo.usercode.importing import Trust
@@ -48,8 +48,7 @@ class Runner:
         """A new run. All is checked before its folder is made."""
         if out:
             check_unused(out)
-        start = experiment.start_path
-        source = load_checkpoint(start, trust, experiment.local_code) if start else None
+        source = load_start(experiment, trust)
         with torch_threads(1), closing(experiment.begin(self.compute)) as evolution:
             evolution.score_with(self.fitness)
             if source:

@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from neuroevo.algorithms import ALGORITHMS
+from neuroevo.engines import Compute
 from neuroevo.logs import layout
 from neuroevo.problems.episodes.defaults import experiment_for
+from neuroevo.problems.episodes.defaults.starts import suited_to_start
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.protocol import tables
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.experiment import Experiment
-from neuroevo.runs.loading import Source, load_experiment
+from neuroevo.runs.loading import Source, load_experiment, load_start
 from neuroevo_envs.core.errors import InputError
 
 Table = dict[str, Any]
@@ -56,6 +58,9 @@ class Subject:
         if stored := next(iter(sorted(folder.glob(f"seed-*/{layout.LAST}"))), None):
             then = Checkpoint.read(stored, self.trust or chosen.code).experiment.table()
             return load_experiment(_replaced(table, then, defaulted), asked)
+        if self.env:
+            saved = load_start(chosen, self.trust or chosen.code)
+            return suited_to_start(chosen, asked, saved, Compute(engine=chosen.engine))
         return chosen
 
     def _own(self, asked: Table) -> Experiment:

@@ -12,9 +12,9 @@ from neuroevo.protocol import tables
 class Robot(gym.Env):
     """Pays `bonus` a step, and its speed, which wobbles even at rest."""
 
-    def __init__(self, bonus=0.0, sensors=12, gain=1.0):
+    def __init__(self, bonus=0.0, sensors=12, gain=1.0, reports="x_velocity"):
         self.observation_space, self.action_space = Box(-9, 9, (sensors,)), Box(-1, 1, (2,))
-        self.bonus, self.gain = bonus, gain
+        self.bonus, self.gain, self.reports = bonus, gain, reports
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -23,7 +23,7 @@ class Robot(gym.Env):
     def step(self, action):
         speed = self.gain * float(action[0]) + self.np_random.normal(0, 1e-3)
         seen = np.zeros(self.observation_space.shape, np.float32)
-        return seen, self.bonus + speed, False, False, {}
+        return seen, self.bonus + speed, False, False, {self.reports: speed}
 
 
 class Screen(Robot):
@@ -69,9 +69,40 @@ def test_most_of_a_bonus_for_living_is_taken_from_the_fitness_only():
     assert experiment.validation.formula is None
 
 
-@pytest.mark.parametrize("changes", [{"env__bonus": -5.0}, {"env__bonus": 5.0, "env__gain": 0.0}])
-def test_a_cost_of_living_stays_and_so_does_a_bonus_that_is_the_whole_task(changes):
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"env__bonus": -5.0},
+        {"env__bonus": 5.0, "env__gain": 0.0},
+        {"env__bonus": 5.0, "env__reports": "mood"},
+        {"env__bonus": 5.0, "fitness__env__bonus": 0.0},
+        {"env__bonus": 5.0, "fitness__plus": [{"env": {"reports": "mood"}}]},
+        {"env__bonus": 5.0, "stages": [{"from_generation": 9, "fitness.env.bonus": 0.0}]},
+        {"validation__env__bonus": 5.0},
+    ],
+)
+def test_only_a_robot_that_training_pays_to_travel_loses_its_bonus(changes):
     assert defaults(Robot, **changes).fitness.formula is None
+
+
+@pytest.mark.parametrize(
+    ("asked", "kind"),
+    [
+        ({"policy__kind": "table"}, "ga"),
+        ({"policy__kind": "table", "algorithm__kind": "ga"}, "ga"),
+        ({"policy__kind": "table", "algorithm__kind": "nsga2"}, "nsga2"),
+        ({"policy__kind": "state_machine"}, "ga"),
+        ({"policy__kind": "graph"}, "neat"),
+        ({"policy__module": "torch.nn:LazyLinear", "policy__arguments__out_features": 4}, "es"),
+    ],
+)
+def test_naming_a_policy_is_enough(asked, kind):
+    assert defaults("FrozenLake-v1", **asked).algorithm.kind == kind
+
+
+def test_a_step_that_is_asked_for_is_not_raised_to_the_defaults_floor():
+    algorithm = defaults(Robot, algorithm__sigma=0.001).new_algorithm()
+    assert algorithm.sigma == 0.001
 
 
 def test_images_get_a_cnn_unless_another_policy_is_asked_for():

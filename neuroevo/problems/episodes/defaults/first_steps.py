@@ -17,7 +17,7 @@ from neuroevo.engines import Engine
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.protocol.evolution import FitnessFunction
 
-_MUTANTS = 16
+_MUTANTS = 32
 _ENOUGH_SUCCESSES = 0.25
 _SHRINKAGE, _MAX_SHRINKINGS = 3, 10
 _SPREADS = ("sigma", "mutation_sigma", "iso_sigma", "cma_sigma")
@@ -57,7 +57,7 @@ class Trial:
         several = self.experiment.algorithm.takes_objectives
         told = first_objective(self.experiment.fitness.told(both, self._function, several))
         theirs, ours = told.nan_to_num(-torch.inf).split(count)
-        return float(((theirs > ours) + tie * (theirs == ours)).mean())
+        return float(((theirs > ours) + tie * (theirs == ours)).double().mean())
 
     def is_untrained(self) -> bool:
         """Whether the same weights with random signs play about as well."""

@@ -1,7 +1,7 @@
 """What a short, seeded probe shows of an env's rewards."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +45,7 @@ def _of(task: Task) -> Rewards:
     is_brief = ends * _BRIEF_UP_TO >= _STEPS_TO_SEE_ENDS
     at_rest = rewards(_STEPS_AT_REST, spread=0)
     is_dense = bool(np.mean(np.diff(at_rest) != 0) >= _DENSE_FROM)
-    if is_brief or not is_dense or (usual := float(np.median(at_rest))) <= 0:
+    if is_brief or not is_dense or (usual := float(np.median(at_rest))) <= np.std(at_rest):
         return Rewards(is_dense, 0, is_brief)
     most = max(max(rewards(_RANDOM_STEPS, spread)) for spread in _SPREADS)
     return Rewards(is_dense, usual * (most > _UPSIDE * usual and _pays_for_travel(task)), is_brief)
@@ -58,7 +58,8 @@ def _pays_for_travel(task: Task) -> bool:
     """
     with playing(task.recipe) as player:
         moments = islice(player.moments(SEED, _SPREADS[0]), _RANDOM_STEPS)
-        steps = [(moment.reward, dict(numbers_in(player.info))) for moment in moments]
+        going = (now for last, now in pairwise(moments) if not (last.has_ended or now.has_ended))
+        steps = [(moment.reward, dict(numbers_in(player.info))) for moment in going]
     for key in _FORWARD_SPEEDS:
         pairs = np.array([(reward, info[key]) for reward, info in steps if key in info])
         if len(pairs) > 2 and pairs.std(0).all() and np.corrcoef(pairs.T)[0, 1] > _FOLLOWS_FROM:

@@ -33,10 +33,8 @@ def suited_to_start(
     if saved:
         experiment = _with_policy_of(saved, experiment, changes)
     elif isinstance(policy := experiment.built_policy, ModulePolicy):
-        if (
-            tables.get(tables.get(changes, "policy", {}), "outputs") is None
-            and policy.falls_short()
-        ):
+        is_open = tables.get(tables.get(changes, "policy", {}), "outputs") is None
+        if is_open and policy.falls_short():  # clipped, all its genomes would act alike
             return experiment.with_changes({"policy.outputs": "scores"})
     asked = {key.lower() for key in tables.get(changes, "algorithm", {})}
     with torch_threads(1):
