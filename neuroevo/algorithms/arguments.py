@@ -78,7 +78,7 @@ def _as_tensor(values: Any) -> Tensor:
         rows = torch.stack([_as_tensor(each).detach().cpu().double() for each in values])
         return rows.flatten() if rows.numel() == len(rows) else rows
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.where(values.mask, np.nan, values.data)
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":  # torch refuses text and None, which NumPy would convert
         return torch.tensor(array.tolist(), dtype=torch.float64)

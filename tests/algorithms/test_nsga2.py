@@ -50,20 +50,19 @@ def test_fronts_and_crowding_are_pymoos(objectives):
             assert room[members] == pytest.approx(theirs)
 
 
-@pytest.mark.parametrize(("objectives", "tolerance"), [(2, 0), (4, 0), (5, 0.02)])
-def test_the_hypervolume_counts_the_unit_cubes_that_are_dominated(objectives, tolerance):
-    """Past four objectives it is an estimate, whatever their units."""
+@pytest.mark.parametrize("objectives", [2, 4, 5])
+def test_the_hypervolume_counts_the_unit_cubes_that_are_dominated(objectives):
     points = np.random.default_rng(1).integers(-1, 6, (12, objectives)).astype(float)
     corners = itertools.product(range(1, 6), repeat=objectives)
     cubes = sum((points >= corner).all(1).any() for corner in corners)
     units = 10.0 ** np.arange(objectives)
     found = pareto.hypervolume(points * units - 7, np.full(objectives, -7.0))
-    assert found == pytest.approx(cubes * units.prod(), rel=tolerance or 1e-12)
+    assert found == pytest.approx(cubes * units.prod(), rel=1e-12)
 
 
 @pytest.mark.parametrize("objectives", [8, 20, 40])
 def test_the_hypervolume_of_many_objectives_is_near_that_by_inclusion_and_exclusion(objectives):
-    points = np.random.default_rng(2).uniform(0.5, 1, (8, objectives))
+    points = np.random.default_rng(2).uniform(0.5, 1, (8, objectives)) * range(1, objectives + 1)
     groups = (each for size in range(1, 9) for each in itertools.combinations(points, size))
     exact = sum((-1) ** (len(group) + 1) * np.min(group, 0).prod() for group in groups)
     assert pareto.hypervolume(points, np.zeros(objectives)) == pytest.approx(exact, rel=0.01)

@@ -4,13 +4,16 @@ from functools import lru_cache
 
 import moocore
 import numpy as np
+import torch
+from torch.quasirandom import SobolEngine
 
 from neuroevo.algorithms.elites.store import Array
 from neuroevo_envs.compiled import compiled, kernel
 
 _HUGE = 1e300
 _NOBODY = -1
-_MAX_EXACT_OBJECTIVES = 4
+_MAX_EXACT_POINTS = {2: np.inf, 3: np.inf, 4: np.inf, 5: 1000, 6: 250}
+"""By objectives. Past these, an estimate of the hypervolume is much quicker."""
 _HYPERVOLUME_SAMPLES = 2**15
 
 
@@ -48,11 +51,11 @@ def best_first(values: Array) -> Array:
 
 
 def hypervolume(values: Array, reference: Array) -> float:
-    """The volume above `reference` that they dominate. Past four objectives, it is an estimate."""
+    """The volume above `reference` that they dominate. For many objectives, it is an estimate."""
     points = values[((values > reference) & np.isfinite(values)).all(1)]
     if not len(points):
         return 0.0
-    if len(reference) <= _MAX_EXACT_OBJECTIVES:
+    if len(points) <= _MAX_EXACT_POINTS.get(len(reference), 0):
         return float(moocore.hypervolume(points, reference, maximise=True))
     return _union_volume(points - reference)
 
@@ -75,7 +78,8 @@ def _union_volume(corners: Array) -> float:
 @lru_cache(maxsize=1)
 def _draws(objectives: int) -> Array:
     """Always the same, so that the estimate changes only with the front."""
-    return np.random.default_rng(0).random((_HYPERVOLUME_SAMPLES, objectives))
+    sobol = SobolEngine(objectives, scramble=True, seed=0)  # type: ignore[no-untyped-call]
+    return sobol.draw(_HYPERVOLUME_SAMPLES, dtype=torch.float64).numpy()
 
 
 @kernel
