@@ -69,7 +69,7 @@ class EpisodeProblem(Problem):
     def prepare(self, generation: int) -> bool:
         has_new_inputs = self._normaliser.prepare()
         now, before = self.settings.at(generation), self.settings.at(generation - 1)
-        if has_changed := now.fitness.meaning != before.fitness.meaning:
+        if has_changed := now is not before and now.fitness.meaning != before.fitness.meaning:
             self.close(keeping=now.training_envs + now.validation_envs)
         return has_changed or has_new_inputs
 
