@@ -10,7 +10,9 @@ from neuroevo.engines.errors import GpuObstacleError, ObstacleError
 from neuroevo.engines.fused.choosing import player_for
 from neuroevo.engines.fused.cpu import FusedEngine
 from neuroevo.engines.matches import Episodes, Matches
+from neuroevo.engines.shortcuts.engine import CheckedEngine
 from neuroevo.engines.stepped.engine import TorchEngine
+from neuroevo.engines.stepped.workers import Objection
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
 from neuroevo_envs.checking import vet
@@ -36,8 +38,15 @@ def make_engine(task: Task, policy: Policy, compute: Compute | None = None) -> E
     compute = compute or Compute()
     if task.game:
         vet(task.game, for_training=True)
+        return _fastest(task, policy, compute)
+    return CheckedEngine(task.played(twin=compute.engine != "torch"), policy, compute, _fastest)
+
+
+def _fastest(
+    task: Task, policy: Policy, compute: Compute, objection: Objection = lambda _: None
+) -> Engine:
     if compute.engine == "torch":
-        return TorchEngine(task.played(twin=False), policy, compute)
+        return TorchEngine(task, policy, compute, objection)
     try:
         return make_fused_engine(task, policy, compute)
     except ObstacleError as error:
@@ -50,7 +59,7 @@ def make_engine(task: Task, policy: Policy, compute: Compute | None = None) -> E
             or task.why_no_twin
         ):
             warnings.warn(f"{error}. Using the torch engine, which is slower", stacklevel=1)
-    return TorchEngine(task, policy, compute)
+    return TorchEngine(task, policy, compute, objection)
 
 
 def make_fused_engine(task: Task, policy: Policy, compute: Compute) -> Engine:

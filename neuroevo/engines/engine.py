@@ -1,8 +1,9 @@
 """What every engine provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, Self, TypeAlias
 
 import torch
 from numpy.typing import NDArray
@@ -17,11 +18,14 @@ from neuroevo_envs.core.errors import InputError
 MAX_EPISODES = 2**26
 """The most episodes that one call may play."""
 
+Deal: TypeAlias = Callable[[Callable[[Matches], Episodes], Matches], Episodes]
+"""(play, matches): all their results, though `play` may get only this rank's share."""
+
 
 class Engine(ABC):
     """Use it in a `with` block, or call `close`."""
 
-    name: ClassVar[str]
+    name: str
 
     def __init__(self, task: Task, policy: Policy, compute: Compute) -> None:
         self.task = task
@@ -49,10 +53,21 @@ class Engine(ABC):
         play = self._play if exact else self._play_inexactly
         return play(matches._replace(genomes=self._checked(matches.genomes)))
 
+    def play_dealt(self, matches: Matches, deal: Deal, *, exact: bool = True) -> Episodes:
+        """`play_matches`, where every rank makes the same call."""
+        return deal(partial(self.play_matches, exact=exact), matches)
+
     def record(self, genome: Tensor, seed: int) -> NDArray[Any]:
         """The actions of one episode, [steps, *action shape], for an env to replay."""
         genomes = self._checked(genome[None])
         return self._record(Matches.alone(self.policy, genomes, torch.tensor([seed])))
+
+    def state(self) -> dict[str, Any]:
+        """What it has found out about the env, as plain values, for a run to resume exactly."""
+        return {}
+
+    def restore(self, state: Mapping[str, Any]) -> None:  # noqa: B027
+        """Go on from `state`."""
 
     def close(self) -> None:  # noqa: B027
         """Release threads and processes."""

@@ -14,6 +14,12 @@ Episodes: TypeAlias = dict[str, Tensor]
 SEEN = "observations"
 """With `measure`: each observed value's sum and sum of squares, [matches, episodes, 2, values]."""
 
+CUT, FAILED = "cut", "failed"
+"""Flags, which are among the results only if some episode has them.
+
+A cut episode met a step limit of ours. In a failed one, the env raised or the policy gave NaN.
+"""
+
 
 class Matches(NamedTuple):
     """All that decides some episodes. A match is one line-up of players, on one or more seeds."""
@@ -28,6 +34,10 @@ class Matches(NamedTuple):
     """int64 [matches, episodes]"""
     measure: bool = False
     """Whether the results include `SEEN`."""
+    max_steps: int | None = None
+    """Where to cut the episodes of a foreign env, if before its own limit."""
+    watched: Tensor | None = None
+    """bool [matches, episodes]: those to be played again the plain way, as a check."""
 
     @classmethod
     def alone(cls, policy: Policy, genomes: Tensor, seeds: Tensor, measure: bool = False) -> Self:
@@ -42,12 +52,15 @@ class Matches(NamedTuple):
         return self.genomes if is_in_order else self.genomes[players.to(self.genomes.device)]
 
     def part(self, matches: slice | Tensor, episodes: slice = slice(None)) -> Self:
-        return self._replace(players=self.players[matches], seeds=self.seeds[matches, episodes])
+        watched = self.watched if self.watched is None else self.watched[matches, episodes]
+        seeds = self.seeds[matches, episodes]
+        return self._replace(players=self.players[matches], seeds=seeds, watched=watched)
 
     def singly(self) -> Self:
         """The same episodes, each as a match of its own."""
         players = self.players.repeat_interleave(self.seeds.shape[1], 0)
-        return self._replace(players=players, seeds=self.seeds.reshape(-1, 1))
+        watched = self.watched if self.watched is None else self.watched.reshape(-1, 1)
+        return self._replace(players=players, seeds=self.seeds.reshape(-1, 1), watched=watched)
 
 
 def gathered(shape: tuple[int, ...], parts: Iterable[tuple[Any, Mapping[str, Any]]]) -> Episodes:
@@ -57,8 +70,9 @@ def gathered(shape: tuple[int, ...], parts: Iterable[tuple[Any, Mapping[str, Any
         for name, given in part.items():
             values = torch.as_tensor(given)
             if name not in whole:
+                blank = 0 if name in (CUT, FAILED) else torch.nan
                 whole[name] = values.new_full(
-                    (*shape, *values.shape[2:]), torch.nan, dtype=torch.float64
+                    (*shape, *values.shape[2:]), blank, dtype=torch.float64
                 )
             whole[name][index] = values.double()
     return whole

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import gymnasium as gym
 from gymnasium.envs.registration import find_highest_version, parse_env_id
 
+from neuroevo.engines.keywords import with_switches
 from neuroevo.usercode.importing import import_named
 from neuroevo.usercode.names import name_for
 from neuroevo_envs.core.errors import InputError, blaming, choose
@@ -41,12 +42,9 @@ def resolved(given: Any, entry_point: Any) -> tuple[Literal["id", "entry_point"]
     module, _, name = str(given).removeprefix("neuroevo_envs:").rpartition(":")
     if not module:
         return "id", _registered(name)
-    imported = import_named(f"{module}:")
     if module == "envpool":
-        warnings.warn(
-            f"envpool:{name} plays Gymnasium's own {name}, and not EnvPool's. Leave out envpool:",
-            stacklevel=1,
-        )
+        raise InputError(f"EnvPool's envs cannot be given a seed for each episode: use {name}")
+    imported = import_named(f"{module}:")
     try:
         return "id", f"{module}:{_registered(name)}"
     except InputError:
@@ -79,7 +77,10 @@ def wrappings(table: list[Any]) -> tuple[Wrapping, ...]:
     keywords = [{} if isinstance(each, str) else dict(each) for each in table]
     for each in keywords:
         each.pop("class", None)
-    return tuple(map(Wrapping, map(import_named, wrapper_names(table)), keywords))
+    wraps = map(import_named, wrapper_names(table))
+    return tuple(
+        Wrapping(wrap, with_switches(wrap, own)) for wrap, own in zip(wraps, keywords, strict=True)
+    )
 
 
 def _registered(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import atexit
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import safetensors.torch
@@ -65,17 +65,20 @@ def broadcast_bytes(data: bytes = b"") -> bytes:
 
 def play_shared(engine: Engine, matches: Matches, *, exact: bool = True) -> Episodes:
     """`engine.play_matches`, where every rank makes the same call and plays only its share."""
+    return engine.play_dealt(matches, _deal, exact=exact)
+
+
+def _deal(play: Callable[[Matches], Episodes], matches: Matches) -> Episodes:
     size, seeds = count(), matches.seeds
-    if size == 1 or (not exact and engine.name == "torch" and engine.task.has_foreign_vector_env):
-        # Such a vector env's games depend on how the batch is cut, so each rank plays them all.
-        return engine.play_matches(matches, exact=exact)
+    if size == 1:
+        return play(matches)
     axis = int(seeds.shape[1] > seeds.shape[0])  # deal out matches or episodes, whichever are more
     places = [(slice(None),) * axis + (slice(rank, None, size),) for rank in range(size)]
-    played = engine.play_matches(matches.part(*places[dist.get_rank()]), exact=exact)
+    played = play(matches.part(*places[dist.get_rank()]))
 
     shares = _all_gather_results({name: v.cpu().contiguous() for name, v in played.items()})
     whole = gathered(seeds.shape, zip(places, shares, strict=True))
-    return {name: whole[name].to(engine.compute.device) for name in {**played, **whole}}
+    return {name: whole[name].to(matches.genomes.device) for name in {**played, **whole}}
 
 
 def _all_gather_results(own: Episodes) -> list[Episodes]:

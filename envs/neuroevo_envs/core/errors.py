@@ -12,9 +12,9 @@ from typing import Any
 from gymnasium.error import DependencyNotInstalled
 
 _MAX_FRAMES = 8
-_NOT_THE_USERS = {"neuroevo", "neuroevo_envs", "gymnasium", "numba", "numpy", "torch"}
-_NOT_THE_USERS |= {"matplotlib", "pydantic", "pygame", "safetensors", "scipy", "tqdm", "PIL"}
-_NOT_THE_USERS |= sys.stdlib_module_names - {"__main__"}
+NOT_THE_USERS = {"neuroevo", "neuroevo_envs", "gymnasium", "numba", "numpy", "torch"}
+NOT_THE_USERS |= {"matplotlib", "pydantic", "pygame", "safetensors", "scipy", "tqdm", "PIL"}
+NOT_THE_USERS |= sys.stdlib_module_names - {"__main__"}
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 120
@@ -38,6 +38,14 @@ def describe(error: BaseException) -> str:
 
 class UsersCodeError(InputError):
     """The user's env, module or function raised. The message ends with their own frames."""
+
+
+class EpisodeError(UsersCodeError):
+    """The user's env raised in one episode."""
+
+    def __init__(self, blamed: str, seed: int) -> None:
+        advice = "To go on, with such episodes ranked last, set env_errors = rank_last"
+        super().__init__(f"{blamed}\nThat was in the episode with seed {seed}. {advice}")
 
 
 @contextmanager
@@ -67,7 +75,7 @@ def users_frames(error: BaseException) -> list[traceback.FrameSummary]:
     walked = traceback.walk_tb(error.__traceback__)
     homes = [_package_of(frame.f_globals) for frame, _ in walked]
     frames = zip(traceback.extract_tb(error.__traceback__), homes, strict=True)
-    return [frame for frame, home in frames if home not in _NOT_THE_USERS]
+    return [frame for frame, home in frames if home not in NOT_THE_USERS]
 
 
 def _package_of(module: dict[str, Any]) -> str:

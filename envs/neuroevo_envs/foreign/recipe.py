@@ -53,8 +53,8 @@ class Recipe:
 
     def portable(self) -> "Recipe":
         """For another process: a class of the user's script then travels by value."""
-        if isinstance(self.source, EnvSpec) and isinstance(self.source.entry_point, str):
-            creator: Any = load_env_creator(self.source.entry_point)
+        if isinstance(self.source, EnvSpec):
+            creator: Any = creator_of(self.source)
             return replace(self, source=replace(self.source, entry_point=creator))
         return self
 
@@ -73,6 +73,17 @@ class Recipe:
             kind = f"{type(env).__module__}.{type(env).__name__}"
             raise InputError(f"{maker} should give one gymnasium.Env, not {kind}")
         return env
+
+
+def creator_of(source: EnvSpec | Callable[..., Env]) -> Callable[..., Env]:
+    """The class or function that makes the env."""
+    creator: Any = source.entry_point if isinstance(source, EnvSpec) else source
+    return load_env_creator(creator) if isinstance(creator, str) else creator
+
+
+def layers_of(env: Env) -> list[Env]:
+    """From the outermost wrapper to the env itself."""
+    return [env, *layers_of(env.env)] if isinstance(env, gym.Wrapper) else [env]
 
 
 def close_quietly(name: str, env: Any) -> None:

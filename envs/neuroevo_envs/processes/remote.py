@@ -6,6 +6,8 @@ subprocess, since `multiprocessing` would run the user's script anew, and it liv
 can start without importing torch.
 """
 
+import ctypes
+import faulthandler
 import os
 import pickle
 import signal
@@ -20,11 +22,13 @@ from functools import partial
 from typing import IO, Any
 
 import cloudpickle
+import psutil
 
 from neuroevo_envs.core.errors import InputError, blame, describe
 from neuroevo_envs.processes import waiting
 
 _SECONDS_TO_CLOSE = 0.3
+_PR_SET_PDEATHSIG = 1
 
 
 class NotSendableError(InputError):
@@ -48,7 +52,7 @@ class Remote:
             raise NotSendableError(f"it cannot be pickled ({describe(error)})") from error
         self._what, self._is_ready = what, False
         self.process = subprocess.Popen(
-            [sys.executable, "-m", __name__],
+            [sys.executable, "-m", __name__, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL if is_quiet else None,
@@ -76,6 +80,12 @@ class Remote:
         with suppress(OSError):
             self.process.stdin.close()
         waiting.end_of(self.process)
+
+    def last_words(self) -> None:
+        """End the process, which first prints where it is, unless that is Windows."""
+        if sys.platform != "win32":
+            print(f"{self._what} was here:", file=sys.stderr, flush=True)
+            self.process.send_signal(signal.SIGUSR1)
 
     def call(self, method: str, *arguments: Any, patience: float | None = None) -> Any:
         """What the method returns. After `patience` seconds, the process is ended."""
@@ -133,9 +143,26 @@ def _answer(answers: IO[bytes], work: Callable[[], Any]) -> None:
     answers.flush()
 
 
+def _die_with(parent: int) -> None:
+    """Even if this process has hung by then. Only Linux can end one that hangs in C code."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _serve() -> None:
     """Answer the parent's calls, until it closes the pipe or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    _die_with(int(sys.argv[1]))
+    faulthandler.enable(all_threads=False)
+    if sys.platform != "win32":
+        faulthandler.register(signal.SIGUSR1, all_threads=False, chain=True)
     warnings.simplefilter("ignore")  # the parent has given them
     calls, answers = sys.stdin.buffer, os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what an env prints is no answer

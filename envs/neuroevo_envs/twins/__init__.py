@@ -1,12 +1,11 @@
 """Faster copies of Gymnasium's own envs, which stand in for them in training.
 
-A twin plays the episode that its env does for the same seed and actions, up to rounding.
+A twin plays the episode that its env does for the same seed and actions, up to rounding. The
+engines check that as a run goes, since a script can change the env in ways that nothing here sees.
 """
 
 from __future__ import annotations
 
-import inspect
-import sys
 from pkgutil import resolve_name
 from typing import Any, Protocol, Self
 
@@ -57,7 +56,6 @@ def twin_of(env: gym.Env[Any, Any], max_episode_steps: int) -> Twin | None:
         if isinstance(env, TimeLimit):
             max_episode_steps = min(max_episode_steps, env._max_episode_steps)
         env = env.env
-    _check_methods(core)
     twin: type[Twin] = resolve_name(f"{__name__}.{TWINS[name]}")
     return twin.of(core, max_episode_steps)
 
@@ -71,14 +69,3 @@ def expect(env: Any, **attributes: Any) -> None:
 
 def _name(kind: type) -> str:
     return f"{kind.__module__.removeprefix('gymnasium.envs.')}:{kind.__qualname__}"
-
-
-def _check_methods(env: Any) -> None:
-    """Each must still be the function that its class's own file defines."""
-    for kind in type(env).__mro__[: type(env).__mro__.index(gym.Env)]:
-        home = sys.modules[kind.__module__].__file__
-        for name, method in vars(kind).items():
-            if callable(method) and not isinstance(method, type | staticmethod):
-                is_own = inspect.isfunction(method) and method.__code__.co_filename == home
-                if name in vars(env) or not is_own:
-                    raise DiffersError(f"its method {name} has been replaced")

@@ -45,6 +45,12 @@ class CompiledTwin(Game):
         for name, value in {"limit": self.max_episode_steps, **self.constants}.items():
             states[name] = value
 
+    def align(self, env: Any, state: State) -> None:
+        """Put the real env in this state, before chaos makes much of a difference in rounding."""
+        if (own := getattr(env, "state", None)) is not None:
+            values = [state[name] for name in self.variables]
+            env.state = np.array(values[: len(own)], np.asarray(own).dtype)
+
     def text(self, state: State) -> str:
         return ", ".join(f"{name} {state[name]:.3g}" for name in self.variables)
 

@@ -19,6 +19,8 @@ Array: TypeAlias = Any
 Bodies: TypeAlias = Any
 """Fields of `MjData` as attributes, each with a first axis for the simulations."""
 
+_CALLBACKS = [name for name in dir(mujoco) if name.startswith("get_mjcb_")]
+
 
 class Outcome(NamedTuple):
     observations: Array
@@ -30,8 +32,6 @@ class Outcome(NamedTuple):
 class Locomotion:
     """Pays for speed along x, less the cost of the controls, plus any bonus for staying healthy."""
 
-    fingerprint: tuple[bytes, str]
-    """The model and the settings, which tell one instance's env from another's."""
     max_episode_steps: int
 
     planar_axes: ClassVar[int] = 1
@@ -45,14 +45,9 @@ class Locomotion:
     def of(cls, env: Any, max_episode_steps: int) -> Self:
         if find_spec("mujoco.batch") is None:
             raise DiffersError("this version of MuJoCo has no mujoco.batch")
-        if mujoco.get_mjcb_control() or mujoco.get_mjcb_passive() or env.model.nplugin:
+        if _has_callbacks() or env.model.nplugin:
             raise DiffersError("its physics calls other code")
-        model = np.empty(mujoco.mj_sizeModel(env.model), np.uint8)
-        mujoco.mj_saveModel(env.model, None, model)
-        settings = {
-            k: v for k, v in vars(env).items() if isinstance(v, int | float | tuple | np.ndarray)
-        }
-        return cls((model.tobytes(), repr(settings)), max_episode_steps)
+        return cls(max_episode_steps)
 
     def place(self, env: Any, now: Bodies) -> Array:
         """[N, planar_axes]"""
@@ -168,6 +163,8 @@ class Simulations:
 
     def start(self, seeds: Array) -> Array:
         """The first observations of the episodes 0 to len(seeds) - 1."""
+        if _has_callbacks():
+            raise DiffersError("its physics calls other code")
         env, observations = self._env, np.empty((len(seeds), *self._env.observation_space.shape))
         state = np.empty(self._batch.nstate)
         for seed in np.unique(seeds).tolist():
@@ -210,6 +207,11 @@ class Simulations:
         data = self._batch.get_data(simulation, self._env.data)
         mujoco.mj_rnePostConstraint(self._env.model, data)
         return np.array(data.cfrc_ext)
+
+
+def _has_callbacks() -> bool:
+    """The batch's threads cannot call Python."""
+    return any(getattr(mujoco, name)() for name in _CALLBACKS)
 
 
 def _between(values: Array, bounds: tuple[float, float]) -> Array:

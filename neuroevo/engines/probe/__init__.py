@@ -1,1 +1,1 @@
-"""A few steps in a foreign env, which show how it must be played and what is wrong with it."""
+"""A few steps in a foreign env, which show its form and what is wrong with that."""

@@ -5,12 +5,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Dict, Tuple
+from gymnasium.wrappers import TimeLimit
 from numpy.typing import NDArray
 
 from neuroevo_envs.core.actions import mask_size
 from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.observations import flat_mask, pack, parts_of
-from neuroevo_envs.foreign.recipe import Env
+from neuroevo_envs.foreign.recipe import Env, layers_of
 
 
 def spaces_of(name: str, env: Env) -> tuple[gym.Space[Any], gym.Space[Any]]:
@@ -22,11 +23,7 @@ def spaces_of(name: str, env: Env) -> tuple[gym.Space[Any], gym.Space[Any]]:
 
 def step_limit_of(env: Env, ours: int | None) -> int | None:
     """That of a `TimeLimit` that the env came with."""
-    limits = []
-    while isinstance(env, gym.Wrapper):
-        if isinstance(env, gym.wrappers.TimeLimit):
-            limits.append(env._max_episode_steps)
-        env = env.env
+    limits = [each._max_episode_steps for each in layers_of(env) if isinstance(each, TimeLimit)]
     if ours in limits:
         limits.remove(ours)
     return min(limits, default=None)

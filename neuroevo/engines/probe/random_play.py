@@ -1,7 +1,7 @@
 """Random play in one env, checked at each step."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import gymnasium as gym
@@ -30,19 +30,15 @@ class RandomPlay:
     """Plays an env at random, the same way for the same seed."""
 
     def __init__(self, name: str, env: Env) -> None:
-        self.notes: dict[str, str] = {}
+        self.misfit = ""
+        """How the first observation to lie outside its space did so."""
+        self.observation: Any = None
         self.mask_source: MaskSource | None = None
         self.mask_size = 0
         self.info: Mapping[str, Any] = {}
         self._name, self.env = name, env
         leaves(env.observation_space)
         self._actions = Actions(env.action_space)
-
-    def play(
-        self, seed: int, steps: int, before_each: Callable[[], object] = lambda: None
-    ) -> list[Step]:
-        moments = self.moments(seed)
-        return [(before_each(), next(moments))[1] for _ in range(steps)]
 
     def moments(self, first_seed: int, spread: float = 1) -> Iterator[Step]:
         """One episode after another, without end. With no `spread`, it keeps to one action."""
@@ -67,8 +63,8 @@ class RandomPlay:
         if has_ended:  # no policy sees the last observation
             return Step(b"", reward, True)
         row = packed(self._name, space, observation)
-        if cause := misfit(space, observation):
-            self.notes.setdefault("fit", f"an observation of {self._name} {cause}")
+        self.observation = observation
+        self.misfit = self.misfit or misfit(space, observation) or ""
         return Step(row.tobytes(), reward, False)
 
     def _mask(self, observation: Any) -> torch.Tensor | None:

@@ -1,177 +1,111 @@
-"""A few steps that show how an env must be played, and what is wrong with it."""
+"""A few steps that show where an env keeps its masks, and whether a policy can read it."""
 
-import random
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-import torch
-from gymnasium.envs.registration import EnvSpec
 
+from neuroevo.engines import generators
 from neuroevo.engines.probe.random_play import MaskSource, RandomPlay, Step, mask_source
 from neuroevo_envs.core.actions import mask_size
-from neuroevo_envs.core.observations import MASK, span_of
+from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.observations import MASK, leaves, span_of
 from neuroevo_envs.foreign.recipe import Recipe, close_quietly
 from neuroevo_envs.game import Game
+from neuroevo_envs.processes.memory import Growth
 
-_STEPS = 20
-_OPENINGS, _OPENING_STEPS = 100, 4
-_SEED, _OTHER_SEED = 1_499_999_000, 1_499_998_000  # beside those of validation
-
-_UNSEEDED = (
-    "{name} plays differently on the same seed, so this run cannot be repeated or resumed exactly. "
-    "It draws random numbers from {cause}: call super().reset(seed=seed), and draw from "
-    "self.np_random"
-)
-_REMEMBERS = (
-    "the reset of {name} leaves something of the last episode behind, so each episode will get a "
-    "new instance, which is slower"
-)
-_SHARES = (
-    "instances of {name} share state, through a class attribute, a global or a global random "
-    "generator. Each process will play one episode at a time, which is slower. Keep all state on "
-    "self, and draw from self.np_random"
-)
+SEED = 1_499_999_000
+"""The first that probes play. They lie beside those of validation."""
+_STEPS, _MAX_STEPS_TO_AN_END = 20, 10_000
+_OPENINGS, _OPENING_STEPS = 8, 100
+_LIGHT_BYTES = 2**21
+_LARGE = 100
+_NOISE, _TOO_FINE = 1e-14, 2e-6
+"""Spreads, as shares of a value: that of float64's rounding, and of about 20 steps of float32."""
 
 
 class EnvTraits(NamedTuple):
-    spaces: tuple[gym.Space[Any], gym.Space[Any]]
     mask_source: MaskSource | None = None
     mask_size: int = 0
-    shares_state: bool = False
-    """Whether one instance's steps change another's, so that only one may play at a time."""
-    remembers: bool = False
-    """Whether its reset leaves something behind, so that each episode needs a new instance."""
-    warnings: tuple[str, ...] = ()
+    misfit: str = ""
+    """How an observation lay outside its space."""
+    is_scrambled: bool = False
+    """Whether an observation's axes were not those of its space."""
+    bytes_in_play: int = 0
+    """The memory that an instance takes up once it is reset and stepped."""
 
 
 def of_game(game: Game) -> EnvTraits:
     space = game.observation_space()
     source = "info" if game.action_mask() else mask_source(space, game.action_space(), {})
-    size = (
-        span_of(space, MASK)
-        if source == "observation"
-        else slice(0, mask_size(game.action_space()))
-    )
-    return EnvTraits((space, game.action_space()), source, size.stop - size.start)
+    if source == "observation":
+        return EnvTraits(source, span_of(space, MASK).stop - span_of(space, MASK).start)
+    return EnvTraits(source, mask_size(game.action_space()))
 
 
 def probe_env(recipe: Recipe) -> EnvTraits:
-    """An `InputError` if the env cannot be trained on."""
-    name = recipe.name
-    with ExitStack() as stack, _keeping_global_generators():
-        first, second = (RandomPlay(name, recipe.make_quietly()) for _ in range(2))
-        for player in (first, second):
-            stack.callback(close_quietly, name, player.env)
-        pin: Callable[[], object] = lambda: None  # noqa: E731
-        alone, notes = first.play(_SEED, _STEPS), list(first.notes.values())
-        is_repeatable = second.play(_SEED, _STEPS) == alone
-        remembers = is_repeatable and (
-            first.play(_SEED, _STEPS) != alone or _remembers(first, second)
+    """An `InputError` if the env does not follow Gymnasium's API."""
+    with _playing(recipe) as player:
+        if (taken := _bytes_to_play(player)) > _LIGHT_BYTES:
+            with _playing(recipe) as other:  # the first may have paid for imports
+                taken = _bytes_to_play(other)
+        is_scrambled = player.misfit.startswith("has the shape")
+        return EnvTraits(player.mask_source, player.mask_size, player.misfit, is_scrambled, taken)
+
+
+def _bytes_to_play(player: RandomPlay) -> int:
+    growth = Growth()
+    list(islice(player.moments(SEED), _STEPS))
+    return growth.bytes()
+
+
+def check_precision(recipe: Recipe, space: gym.Space[Any]) -> None:
+    """Refuse an env with a value that varies, but by less than a policy's float32 can show."""
+    boxes = [each for each in leaves(space) if isinstance(each, gym.spaces.Box)]
+    if all(np.can_cast(each.dtype, np.float32) for each in boxes):
+        return
+    seen: list[Any] = []
+    with _playing(recipe) as player:
+        for seed in range(SEED, SEED + _OPENINGS):
+            for moment in islice(player.moments(seed), _OPENING_STEPS):
+                if moment.has_ended:
+                    break
+                seen.append(gym.spaces.flatten(space, player.observation).astype(float))
+            if np.abs(seen).max() < _LARGE:
+                return
+    sizes, spreads = np.abs(np.mean(seen, 0)), np.std(np.array(seen) - seen[0], 0)
+    is_lost = (sizes >= _LARGE) & (spreads > _NOISE * sizes) & (spreads < _TOO_FINE * sizes)
+    for at in np.flatnonzero(is_lost):
+        raise InputError(
+            f"value {at} of an observation of {recipe.name} varies by about {spreads[at]:.2g} "
+            f"around {seen[0][at]:.6g}. A policy reads float32, whose precision would round that "
+            "away. Subtract the offset in the env or in a wrapper, or set strict_env = false"
         )
-        if not is_repeatable:  # with the global generators pinned, chance cannot pass for sharing
-            pin = _pin_global_generators
-            alone = first.play(_SEED, _STEPS, pin)
-            is_repeatable = second.play(_SEED, _STEPS, pin) == alone
-            cause = (
-                "Python's, NumPy's or torch's global generator" if is_repeatable else "elsewhere"
-            )
-            notes.append(_UNSEEDED.format(name=name, cause=cause))
-
-        shares_state = False
-        if is_repeatable:
-            fresh, rival = (
-                RandomPlay(name, recipe.make_quietly()) if remembers else first,
-                second.moments(_OTHER_SEED),
-            )
-            shares_state = fresh.play(_SEED, _STEPS, lambda: (next(rival), pin())) != alone
-        notes += [_REMEMBERS.format(name=name)] * remembers + [
-            _SHARES.format(name=name)
-        ] * shares_state
-        spaces = first.env.observation_space, first.env.action_space
-        mask = first.mask_source, first.mask_size
-        return EnvTraits(spaces, *mask, shares_state, remembers, tuple(notes))
-
-
-def _remembers(first: RandomPlay, second: RandomPlay) -> bool:
-    """Whether an episode can depend on the one before, as through a sticky last action.
-
-    That may be rare, so it is sought at length, but only if a reset leaves something behind.
-    """
-    second.play(_OTHER_SEED, _STEPS + 1)
-    for player in (first, second):
-        player.play(_SEED, 1)
-    if _plain_state(first.env.unwrapped) == _plain_state(second.env.unwrapped):
-        return False
-    seeds = range(_SEED, _SEED + _OPENINGS)
-    forwards = [first.play(seed, _OPENING_STEPS) for seed in seeds]
-    return forwards != [second.play(seed, _OPENING_STEPS) for seed in seeds[::-1]][::-1]
-
-
-def _plain_state(holder: object, depth: int = 2) -> Any:
-    """The whole numbers and flags that an object holds, and that the objects in it do."""
-    if isinstance(holder, int | np.integer):
-        return holder
-    attributes = (
-        getattr(holder, "__dict__", {}) if depth and not isinstance(holder, gym.Space) else {}
-    )
-    return {name: _plain_state(value, depth - 1) for name, value in attributes.items()}
 
 
 def last_info_of(recipe: Recipe) -> Mapping[str, Any]:
     """The `info` at the end of an episode of random play."""
-    env = recipe.make_quietly()
-    try:
-        player = RandomPlay(recipe.name, env)
-        next(moment for moment in player.moments(_SEED) if moment.has_ended)
+    with _playing(recipe) as player:
+        any(moment.has_ended for moment in islice(player.moments(SEED), _MAX_STEPS_TO_AN_END))
         return player.info
-    finally:
-        close_quietly(recipe.name, env)
 
 
 def steps_of(recipe: Recipe, steps: int, spread: float) -> list[Step]:
     """What so many steps bring. With no `spread`, the action is the first, or a Box's middle."""
-    env = recipe.make_quietly()
-    try:
-        with _keeping_global_generators():
-            _pin_global_generators()
-            pairs = pairwise(RandomPlay(recipe.name, env).moments(_SEED, spread))
-            return list(islice((now for last, now in pairs if not last.has_ended), steps))
-    finally:
-        close_quietly(recipe.name, env)
-
-
-def vector_env_fits(spec: EnvSpec, traits: EnvTraits) -> bool:
-    if not spec.vector_entry_point or spec.additional_wrappers:
-        return False
-    if traits.mask_source or traits.shares_state or traits.remembers:
-        return False
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            envs = gym.make_vec(spec, 2, "vector_entry_point")
-        with closing(envs):
-            envs.reset(seed=_SEED)
-            return (envs.single_observation_space, envs.single_action_space) == traits.spaces
-    except Exception:  # it may take other keywords, or need another package
-        return False
-
-
-def _pin_global_generators() -> None:
-    random.seed(0)
-    np.random.seed(0)
-    torch.default_generator.manual_seed(0)
+    with _playing(recipe) as player:
+        pairs = pairwise(player.moments(SEED, spread))
+        return list(islice((now for last, now in pairs if not last.has_ended), steps))
 
 
 @contextmanager
-def _keeping_global_generators() -> Iterator[None]:
-    states = random.getstate(), np.random.get_state()
-    try:
-        with torch.random.fork_rng(devices=[]):
-            yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
+def _playing(recipe: Recipe) -> Iterator[RandomPlay]:
+    with generators.kept():
+        generators.seed_all(0)
+        env = recipe.make_quietly()
+        try:
+            yield RandomPlay(recipe.name, env)
+        finally:
+            close_quietly(recipe.name, env)

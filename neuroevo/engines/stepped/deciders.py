@@ -5,7 +5,6 @@ of most envs. So in a foreign env, a policy that has a compiled form decides wit
 """
 
 import math
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from neuroevo.engines.compute import Compute, torch_threads
+from neuroevo.engines.matches import FAILED
 from neuroevo.engines.stepped.drivers import Driver, Indices
 from neuroevo.engines.task import Task
 from neuroevo.policies import CompiledPolicy, Policy
@@ -42,7 +42,6 @@ class Decider(Protocol):
 class TorchDecider:
     def __init__(self, task: Task, threads: int) -> None:
         self._task, self._threads = task, threads
-        self._has_warned = False
 
     def turns(self, policy: Policy, genomes: Tensor, episodes: int, driver: Driver) -> Turns:
         device = genomes.device
@@ -59,6 +58,10 @@ class TorchDecider:
                     observations = torch.from_numpy(driver.observations.take(grid, 0)).to(device)
                     scores, memory = score(observations, memory)
                     self._check(policy, scores, running)
+                    if math.isnan(scores.sum()):
+                        is_lost = scores.isnan().any(-1).cpu().numpy() & running
+                        if is_lost.any():
+                            driver.flag(FAILED, grid[is_lost])
                     legal = driver.legal(self._task, grid)
                     mask = legal if legal is None else torch.from_numpy(legal).to(device)
                     yield live, policy.actions.for_env(scores, mask)[running]
@@ -69,15 +72,6 @@ class TorchDecider:
             raise InputError(
                 f"{type(policy).__name__} should give scores of shape [genomes, episodes, "
                 f"actions], here {list(expected)}, not {list(scores.shape)}"
-            )
-        if self._has_warned or not math.isnan(scores.sum()):
-            return
-        if scores.isnan().cpu().numpy()[running].any():
-            self._has_warned = True
-            warnings.warn(
-                "the policy gave NaN as a score, so some of its actions mean nothing. Look for a "
-                "log, a root or a division that its inputs can break",
-                stacklevel=1,
             )
 
 

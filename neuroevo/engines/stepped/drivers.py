@@ -12,6 +12,7 @@ from neuroevo_envs.core.actions import for_rules
 from neuroevo_envs.core.observations import MASK, span_of
 from neuroevo_envs.game import Game, State, Status
 from neuroevo_envs.gym_envs.batch import Batch
+from neuroevo_envs.twins.compiled import CompiledTwin
 
 Indices = NDArray[np.int64]
 
@@ -29,6 +30,13 @@ class Driver(ABC):
     running: NDArray[np.bool_]
     rewards: NDArray[np.float64]
     """The sums so far."""
+    flags: dict[str, NDArray[np.bool_]]
+    max_steps: int | None = None
+    """Where the next episodes of a foreign env are cut."""
+
+    def admit(self, seeds: Indices) -> int:
+        """How many of these, from the first on, can be started together."""
+        return min(len(seeds), self.capacity)
 
     @abstractmethod
     def start(self, seeds: Indices) -> None: ...
@@ -40,6 +48,16 @@ class Driver(ABC):
     @abstractmethod
     def results(self) -> dict[str, NDArray[Any]]:
         """Each of the task's results, and any `info.KEY`."""
+
+    def finish(self) -> bool:
+        """Call it after the last step. False if the episodes must be played again."""
+        return True
+
+    def align(self, env: Any) -> None:  # noqa: B027
+        """For a twin: put the env that it copies in the state of the first episode."""
+
+    def flag(self, name: str, which: Any) -> None:
+        self.flags.setdefault(name, np.zeros(len(self.running), bool))[which] = True
 
     def legal(self, task: Task, which: Indices) -> NDArray[np.bool_] | None:
         """The action masks of some episodes, [*which.shape, choices], if the task has any."""
@@ -67,7 +85,7 @@ class GameDriver(Driver):
         batch.seed(batch.everyone, seeds)
         batch.reset(batch.everyone)
         self.observations, self.rewards = batch.observations, np.zeros(len(seeds))
-        self.masks = batch.masks
+        self.masks, self.flags = batch.masks, {}
         self.running = batch.status == Status.RUNNING.value
 
     def step(self, live: Indices, actions: NDArray[Any]) -> None:
@@ -78,6 +96,10 @@ class GameDriver(Driver):
     def results(self) -> dict[str, NDArray[Any]]:
         info = self._batch.info
         return {"reward": self.rewards} | {name: info[name] for name in self._batch.game.results}
+
+    def align(self, env: Any) -> None:
+        if isinstance(twin := self._batch.game, CompiledTwin):
+            twin.align(env, self.state(0))
 
     def state(self, episode: int) -> State:
         return self._batch.state(episode)

@@ -1,5 +1,6 @@
 """The torch engine: a whole batch of episodes, stepped together from Python, on any device."""
 
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -13,28 +14,37 @@ from neuroevo.engines.stepped.deciders import decider_for
 from neuroevo.engines.stepped.drivers import Driver, GameDriver
 from neuroevo.engines.stepped.foreign_drivers import (
     LocomotionDriver,
-    SingleEnvDriver,
     VectorEnvDriver,
 )
 from neuroevo.engines.stepped.rollouts import Rollouts
-from neuroevo.engines.stepped.workers import Workers
+from neuroevo.engines.stepped.workers import Objection, Workers
+from neuroevo.engines.stepped.single_envs import SingleEnvDriver
+from neuroevo.engines.stepped.traces import Trace
+from neuroevo_envs.foreign.recipe import close_quietly
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
 
 
 class TorchEngine(Engine):
+    """It takes each shortcut that the task allows. `make_engine` adds the checks of those."""
+
     name = "torch"
 
-    def __init__(self, task: Task, policy: Policy, compute: Compute) -> None:
+    def __init__(
+        self, task: Task, policy: Policy, compute: Compute, objection: Objection = lambda _: None
+    ) -> None:
         super().__init__(task, policy, compute)
         self._decider = decider_for(task, policy, compute)
-        self._exact = Rollouts(exact_driver(task, compute.threads), self._decider)
+        self._exact = Rollouts(task, _driver_for(task, compute.threads), self._decider)
         self._fast: Rollouts | None = None
         is_shared = isinstance(self._exact.driver, SingleEnvDriver) and compute.device == "cpu"
-        self._workers = Workers(task, self._exact, compute, compute.threads if is_shared else 1)
+        make, processes = partial(_in_a_worker, task, policy, compute), compute.threads
+        self.workers = Workers(task.id, self._exact, make, processes if is_shared else 1, objection)
+        self.traces: list[Trace] = []
+        """Of the watched episodes that it last played."""
 
     def close(self) -> None:
-        self._workers.close()
+        self.workers.close()
         self._exact.close()
         if self._fast:
             self._fast.close()
@@ -43,12 +53,15 @@ class TorchEngine(Engine):
         if self.task.game:
             return self._play_in_blocks(self._exact, matches)
         singly = matches.singly()
-        return self._as_episodes(gathered(singly.seeds.shape, self._workers.play(singly)), matches)
+        played = self.workers.play(singly)
+        self.traces = [trace for _, share in played for trace in share.traces]
+        results = gathered(singly.seeds.shape, ((at, share.results) for at, share in played))
+        return self._as_episodes(results, matches)
 
     def _play_inexactly(self, matches: Matches) -> Episodes:
         if not self.task.has_foreign_vector_env:
             return self._play(matches)
-        self._fast = self._fast or Rollouts(VectorEnvDriver(self.task), self._decider)
+        self._fast = self._fast or Rollouts(self.task, VectorEnvDriver(self.task), self._decider)
         return self._play_in_blocks(self._fast, matches)
 
     def _record(self, matches: Matches) -> NDArray[Any]:
@@ -58,7 +71,8 @@ class TorchEngine(Engine):
         (count, episodes), capacity = matches.seeds.shape, rollouts.driver.capacity
         width = max(min(episodes, capacity), 1)
         blocks = product(_slices(count, capacity // width), _slices(episodes, width))
-        parts = ((block, rollouts.play(matches.part(*block))) for block in blocks)
+        played = ((block, rollouts.play_together(matches.part(*block))) for block in blocks)
+        parts = ((block, each.results) for block, each in played if each)
         return self._as_episodes(gathered((count, episodes), parts), matches)
 
     def _as_episodes(self, results: Episodes, matches: Matches) -> Episodes:
@@ -67,15 +81,23 @@ class TorchEngine(Engine):
         return {name: v.reshape(*shape, *v.shape[2:]).to(device) for name, v in results.items()}
 
 
-def exact_driver(task: Task, threads: int = 1) -> Driver:
+def exact_driver(task: Task) -> Driver:
+    """For play that nothing checks, so its episodes cannot touch each other."""
+    return _driver_for(task.without("interleaving"), 1)
+
+
+def _driver_for(task: Task, threads: int) -> Driver:
     """One in which a seed is the episode that the env itself plays for it."""
     if task.game:
         return GameDriver(task.game)
-    return (
-        LocomotionDriver(task, threads)
-        if task.twin and not task.compiled
-        else SingleEnvDriver(task)
-    )
+    is_robot = task.twin and not task.compiled
+    return LocomotionDriver(task, threads) if is_robot else SingleEnvDriver(task)
+
+
+def _in_a_worker(task: Task, policy: Policy, compute: Compute) -> Rollouts:
+    """An env is made, to find out now if that cannot be done here."""
+    close_quietly(task.id, task.recipe.make_quietly())
+    return Rollouts(task, SingleEnvDriver(task), decider_for(task, policy, compute))
 
 
 def _slices(total: int, size: int) -> list[slice]:

@@ -1,4 +1,4 @@
-"""The drivers of other people's envs: an env for each episode, a vector version, or a twin."""
+"""The drivers of other people's envs: what they share, and those of a vector version and a twin."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector.utils import iterate
 from numpy.typing import NDArray
 
-from neuroevo.engines.probe.checks import as_number, mask_in, packed
+from neuroevo.engines.matches import CUT
 from neuroevo.engines.stepped.drivers import Driver, Indices
 from neuroevo.engines.task import Task
 from neuroevo_envs.core.actions import mask_size
@@ -17,9 +17,7 @@ from neuroevo_envs.core.errors import InputError, blaming
 from neuroevo_envs.core.observations import MASK, pack, packed_shape, values_of
 from neuroevo_envs.foreign.recipe import Env, close_quietly
 
-_MAX_SINGLE_ENVS = 256
-_VALUES_AT_ONCE = 2**21
-"""Large observations mean heavy envs, of which a few are as quick as many."""
+_MAX_SIMULATIONS = 256
 
 
 class ForeignDriver(Driver):
@@ -40,7 +38,8 @@ class ForeignDriver(Driver):
         self.rewards = np.zeros(count)
         self._steps = np.zeros(count, np.int64)
         self._last_info: dict[str, NDArray[np.float64]] = {}
-        self._age = 0
+        self._age, self.flags = 0, {}
+        self._limit: float = min(self._task.max_episode_steps, self.max_steps or math.inf)
 
     def _end(self, which: Any, info: Mapping[str, Any], rows: Any = ()) -> None:
         """End episodes on this step. `rows` picks theirs from the `info` of a batch."""
@@ -48,6 +47,11 @@ class ForeignDriver(Driver):
         for name, values in numbers_in(info, dimensions=np.ndim(which)):
             column = self._last_info.setdefault(name, np.full(len(self.running), np.nan))
             column[which] = values[rows]
+
+    def _cut(self, which: Any) -> None:
+        """Note that the step limit ended these, unless that limit is the env's own."""
+        if np.size(which) and not self._task.has_own_limit:
+            self.flag(CUT, which)
 
     def _check(self) -> None:
         name, rows = self._task.id, self.observations.reshape(len(self.running), -1)
@@ -62,61 +66,6 @@ class ForeignDriver(Driver):
                     f"{name} returned an observation outside {self._task.observation_space}: it "
                     f"holds {digits[outside][0]:g}"
                 )
-
-
-class SingleEnvDriver(ForeignDriver):
-    """An env for each episode, so that a seed means what it does in `env.reset(seed=...)`."""
-
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        room = max(min(_VALUES_AT_ONCE // max(math.prod(self._shape), 1), _MAX_SINGLE_ENVS), 1)
-        self.capacity = 1 if task.traits.shares_state else room
-        self._is_masked = task.mask_source == "info"
-        self._is_discrete = isinstance(task.action_space, gym.spaces.Discrete)
-        self._envs: list[Env] = []
-
-    def start(self, seeds: Indices) -> None:
-        if self._task.traits.remembers:
-            self.close()
-        while len(self._envs) < len(seeds):
-            self._envs.append(self._task.recipe.make_quietly())
-        self._begin(len(seeds))
-        self.masks = np.ones((len(seeds), mask_size(self._task.action_space)), bool)
-        with blaming(self._task.id):
-            for index, seed in enumerate(seeds.tolist()):
-                self._see(index, *self._envs[index].reset(seed=seed))
-        self._check()
-
-    def step(self, live: Indices, actions: NDArray[Any]) -> None:
-        self._age += 1
-        is_last, rewards = self._age == self._task.max_episode_steps, []
-        # An env may keep or change its action, so it gets a copy.
-        given = actions.tolist() if self._is_discrete else actions.copy()
-        with blaming(self._task.id):
-            for index, action in zip(live.tolist(), given, strict=True):
-                observation, reward, terminated, truncated, info = self._envs[index].step(action)
-                is_plain = isinstance(reward, float | int)
-                rewards.append(reward if is_plain else as_number(self._task.id, "reward", reward))
-                if terminated or truncated or is_last:
-                    self._end(index, info)
-                else:
-                    self._see(index, observation, info)
-        self.rewards[live] += rewards
-        self._check()
-
-    def close(self) -> None:
-        while self._envs:
-            close_quietly(self._task.id, self._envs.pop())
-
-    def _see(self, index: int, observation: Any, info: Mapping[str, Any]) -> None:
-        """Copy at once, since the env may use its arrays again."""
-        task = self._task
-        if getattr(observation, "shape", None) != self._shape:
-            observation = packed(task.id, task.observation_space, observation)
-        self.observations[index] = observation
-        if self._is_masked:
-            mask = info.get(MASK)
-            self.masks[index] = mask is None or mask_in(task.id, task.action_space, mask)
 
 
 class VectorEnvDriver(ForeignDriver):
@@ -151,7 +100,9 @@ class VectorEnvDriver(ForeignDriver):
             )
             self.rewards[live] += np.ravel(rewards)[live]
             ended = np.ravel(terminated)[live] | np.ravel(truncated)[live]
-            ended |= self._age == self._task.max_episode_steps
+            if self._age == self._limit:
+                self._cut(live[~np.ravel(terminated)[live].astype(bool)])
+                ended[:] = True
             self.observations[live[~ended]] = self._pack(observations)[live[~ended]]
         if ended.any():
             self._end(live[ended], info.get("final_info", info), live[ended])
@@ -172,7 +123,7 @@ class VectorEnvDriver(ForeignDriver):
 class LocomotionDriver(ForeignDriver):
     """The twin of a MuJoCo task, whose physics runs on `threads` threads."""
 
-    capacity = _MAX_SINGLE_ENVS
+    capacity = _MAX_SIMULATIONS
 
     def __init__(self, task: Task, threads: int) -> None:
         super().__init__(task)

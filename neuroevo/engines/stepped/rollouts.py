@@ -2,35 +2,68 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from neuroevo.engines.matches import SEEN, Matches
+from neuroevo.engines.matches import SEEN, Matches, gathered
 from neuroevo.engines.stepped.deciders import Decider, Turns
 from neuroevo.engines.stepped.drivers import Driver, GameDriver
+from neuroevo.engines.stepped.traces import Trace
+from neuroevo.engines.task import Task
 from neuroevo_envs.compiled import kernel
 
 Results = dict[str, NDArray[Any]]
 
 
-class Rollouts:
-    def __init__(self, driver: Driver, decider: Decider) -> None:
-        self.driver, self._decider = driver, decider
+class Played(NamedTuple):
+    results: Results
+    """Each is [matches, episodes]."""
+    traces: list[Trace]
+    """Of the watched episodes."""
 
-    def play(self, matches: Matches) -> Results:
-        """Each result, [matches, episodes], for as many episodes as the driver holds."""
-        turns, driver = self._start(matches), self.driver
+
+class Rollouts:
+    def __init__(self, task: Task, driver: Driver, decider: Decider) -> None:
+        self.task, self.driver, self._decider = task, driver, decider
+
+    def play(self, matches: Matches) -> Played:
+        """Any number of matches of one episode each, as many at a time as the driver admits."""
+        seeds, parts, traces, done = matches.seeds.cpu().numpy().ravel(), [], [], 0
+        while done < len(seeds):
+            some = slice(done, done + self.driver.admit(seeds[done:]))
+            if played := self.play_together(matches.part(some)):
+                parts.append((some, played.results))
+                traces += played.traces
+                done = some.stop
+        if len(parts) == 1:
+            return Played(parts[0][1], traces)
+        results = gathered(matches.seeds.shape, parts)
+        return Played({name: values.numpy() for name, values in results.items()}, traces)
+
+    def play_together(self, matches: Matches) -> Played | None:
+        """No more episodes than the driver admits. None if they must be played again."""
+        turns, driver, task = self._start(matches), self.driver, self.task
         seeds, measures = matches.seeds, matches.measure
         seen = driver.observations.reshape(seeds.numel(), -1)
         sums = np.zeros((len(seen) * measures, 2, seen.shape[1]))
+        watched = [] if matches.watched is None else np.flatnonzero(matches.watched).tolist()
+        traces = {at: Trace.begun(task, driver, at, int(seeds.ravel()[at])) for at in watched}
         for live, actions in turns:
             if measures:
                 _adder()(seen, live, sums)
             driver.step(live, actions)
-        results = driver.results() | ({SEEN: sums} if measures else {})
-        return {name: v.reshape(*seeds.shape, *v.shape[1:]) for name, v in results.items()}
+            for at, trace in traces.items():
+                if not trace.has_ended:
+                    trace.extend(task, driver, at, actions[live.searchsorted(at)].copy())
+        for at, trace in traces.items():
+            trace.close(driver, at)
+        if not driver.finish():
+            return None
+        results = driver.results() | driver.flags | ({SEEN: sums} if measures else {})
+        shaped = {name: v.reshape(*seeds.shape, *v.shape[1:]) for name, v in results.items()}
+        return Played(shaped, list(traces.values()))
 
     def record(self, matches: Matches) -> NDArray[Any]:
         """The actions of one episode."""
@@ -38,6 +71,7 @@ class Rollouts:
         for live, actions in self._start(matches):
             taken.append(actions)
             self.driver.step(live, actions)
+        self.driver.finish()
         return np.concat(taken)
 
     def close(self) -> None:
@@ -45,6 +79,7 @@ class Rollouts:
 
     def _start(self, matches: Matches) -> Turns:
         policy, genomes, seeds = matches.policy, matches.in_seat(0), matches.seeds.cpu().numpy()
+        self.driver.max_steps = matches.max_steps
         if isinstance(self.driver, GameDriver):
             self.driver.start(
                 seeds.flatten(), lambda states: policy.embody(genomes, states.reshape(seeds.shape))
