@@ -107,9 +107,14 @@ class Sideways(Larger):
         return np.tile(super().deal(), (3, 1))
 
 
-class TooLarge(Larger):
+class Offset(Larger):
+    observation_space = Box(-np.inf, np.inf, (2,), np.float64)
+
+    def __init__(self, offset, scale):
+        self.offset, self.scale = offset, scale
+
     def deal(self):
-        return super().deal() + 5
+        return self.offset + self.scale * super().deal().astype(float)
 
 
 class Endless(Larger):

@@ -48,6 +48,7 @@ class AskTell(Evolution):
         report.metrics = {"best_score": problem.best_score} | report.metrics
         self._candidates, self._fitness = candidates, fitness
         self.generation, self.env_steps = generation + 1, problem.steps
+        self.engine_name = problem.engine_name
         return report
 
     def conclude(self) -> Snapshot | None:

@@ -1,7 +1,7 @@
 """What every engine provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self, TypeAlias
 
@@ -61,13 +61,6 @@ class Engine(ABC):
         """The actions of one episode, [steps, *action shape], for an env to replay."""
         genomes = self._checked(genome[None])
         return self._record(Matches.alone(self.policy, genomes, torch.tensor([seed])))
-
-    def state(self) -> dict[str, Any]:
-        """What it has found out about the env, as plain values, for a run to resume exactly."""
-        return {}
-
-    def restore(self, state: Mapping[str, Any]) -> None:  # noqa: B027
-        """Go on from `state`."""
 
     def close(self) -> None:  # noqa: B027
         """Release threads and processes."""

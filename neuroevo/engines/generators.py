@@ -18,7 +18,12 @@ def seed_all(seed: int) -> None:
 def position() -> tuple[Any, ...]:
     """It changes with each draw from any of them."""
     _, words, *rest = np.random.get_state()
-    return random.getstate(), np.array(words).tobytes(), rest, torch.get_rng_state().numpy().tobytes()
+    return (
+        random.getstate(),
+        np.array(words).tobytes(),
+        rest,
+        torch.get_rng_state().numpy().tobytes(),
+    )
 
 
 @contextmanager

@@ -196,7 +196,10 @@ class Task:
         return task
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Task) and (self.table(), self.terms) == (other.table(), other.terms)
+        return isinstance(other, Task) and (self.table(), self.terms) == (
+            other.table(),
+            other.terms,
+        )
 
     def __hash__(self) -> int:
         return hash(self.id)

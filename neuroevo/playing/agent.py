@@ -143,11 +143,11 @@ class Agent:
             return engine.record(self.genome, seed)
 
     def _engine(self) -> Engine:
-        """No twin stands in here, so that no score rests on our copy of an env."""
+        """Each episode has a new instance of the env itself, so that no score rests on a copy."""
         compute = self.compute
         if self.task.twin and self.task.compiled:  # nor is a second kernel worth compiling
             compute = compute.model_copy(update={"engine": "torch"})
-        return make_engine(self.task.played(twin=False), self.policy, compute)
+        return make_engine(self.task.without("twin", "vector env", "reuse"), self.policy, compute)
 
     def _legal(self, observation: Any, mask: Any) -> Tensor | None:
         space = self.task.action_space

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from neuroevo.engines.matches import CUT, FAILED
 from neuroevo.text.words import amount
 
 
@@ -33,7 +34,7 @@ class Evaluation(Mapping[str, Any]):
     ) -> None:
         """`is_alone` is for a contest with no rival in it, where to win is only to survive."""
         self._is_alone = is_alone
-        self.results = dict(results)
+        self.results = results = {k: v > 0 if k in (CUT, FAILED) else v for k, v in results.items()}
         """Each of the env's results, [episodes], in seed order."""
         scores, steps = results.get("score", results["reward"]), results["steps"]
         count, won = len(scores), results.get("won")
@@ -60,7 +61,8 @@ class Evaluation(Mapping[str, Any]):
     def headline(self) -> str:
         feat = "surviving" if self._is_alone else "winning"
         wins = f", {feat} {_percent(self.win_rate)}" if self.win_rate else ""
-        return f"It scores {self._mean()} on {amount(self.episodes, 'fresh game')}{wins}."
+        games = amount(self.episodes, "fresh game")
+        return f"It scores {self._mean()} on {games}{wins}.{self._caveats()}"
 
     def __str__(self) -> str:
         last = self.seed + self.episodes - 1
@@ -76,9 +78,22 @@ class Evaluation(Mapping[str, Any]):
         }
         for name, rate in self.rates.items():
             rows[labels.get(name, name)] = f"{_percent(rate)} ({self.results[name].sum():,})"
-        return "\n".join(f"{label:<11}{text}" for label, text in rows.items())
+        table = "\n".join(f"{label:<11}{text}" for label, text in rows.items())
+        return f"{table}\n{self._caveats().strip()}".rstrip()
 
     __repr__ = __str__
+
+    def _caveats(self) -> str:
+        """A sentence on any games that were not played to their ends."""
+        said = ""
+        if (cut := self.results.get(CUT)) is not None:
+            said += (
+                f" {cut.sum():,} of them had not ended, and were cut short at "
+                f"{self.results['steps'][cut].max():,} steps (env.max_episode_steps)."
+            )
+        if (failed := self.results.get(FAILED)) is not None:
+            said += f" In {failed.sum():,} of them the env raised, or the policy gave NaN."
+        return said
 
     def _mean(self) -> str:
         return f"{self.mean:,.2f}" + (f" ± {self.standard_error:,.2f}" if self.episodes > 1 else "")

@@ -28,7 +28,8 @@ def _lacking_in_1(config: Table) -> Table:
 
 def _lacking_in_2(config: Table) -> Table:
     is_module = tables.flattened(config).get("policy.kind") == "module"
-    return {"policy.outputs": "scores"} if is_module else {}
+    of_envs = {"strict_env": False} if config.get("evolution", "ask_tell") == "ask_tell" else {}
+    return of_envs | ({"policy.outputs": "scores"} if is_module else {})
 
 
 _LACKING: dict[int, Callable[[Table], Table]] = {1: _lacking_in_1, 2: _lacking_in_2}
@@ -49,7 +50,12 @@ def upgraded_contents(format: int, contents: Table) -> dict[str, Any]:
     contents = dict(contents)
     if format <= 2 and "state.algorithm.generation" in contents:  # it was the run's clock too
         contents["state.generation"] = contents["state.algorithm.generation"]
-        contents = {"state.measure": "", "state.games": None, "state.validated": 0} | contents
+        contents = {
+            "state.measure": "",
+            "state.games": None,
+            "state.validated": 0,
+            "state.engines": {},
+        } | contents
     return contents
 
 

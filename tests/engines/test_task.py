@@ -107,6 +107,25 @@ def test_act_takes_a_mask_and_warns_without_one_that_it_needs(train_on):
         agent.act(seen)
 
 
+@pytest.mark.parametrize("word", ["no", "Off", "false", " NO "])
+def test_a_word_for_no_means_false_to_an_env_or_a_wrapper(word):
+    assert len(Task("FrozenLake-v1", is_slippery=word).make_env().unwrapped.P[0][1]) == 1
+    wrapper = {"class": "gymnasium.wrappers:TimeAwareObservation", "flatten": word}
+    assert isinstance(Task("CartPole-v1", wrappers=wrapper).observation_space, gym.spaces.Dict)
+
+
+def test_such_a_word_stays_text_where_text_is_wanted_and_is_refused_where_that_is_unclear():
+    def make(wind="on", hard=False, **others):
+        return habits.Larger()
+
+    assert (
+        Task(make, wind="off", hard="yes").settings.items() > {"wind": "off", "hard": True}.items()
+    )
+    for unclear in {"hard": "nope"}, {"rain": "no"}, {"config": {"rain": "off"}}:
+        with pytest.raises(InputError, match="false"):
+            Task(make, **unclear)
+
+
 def test_masks_can_be_turned_off(train_on):
     assert train_on(habits.Legal, {"action_masks": False}).metrics["fitness_mean"] < 4
 

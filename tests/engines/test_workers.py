@@ -30,7 +30,7 @@ def test_a_worker_changes_no_bit_and_its_death_is_reported(monkeypatch):
     engine, play = engine_and_work(Task("tests.toy_envs:Toy-v0", acts="box", seconds=0.002))
     with engine:
         alone = play()
-        ((remote, started),) = engine._workers._remotes.items()
+        ((remote, started),) = engine._engine.workers._remotes.items()
         wait_until(started.done, seconds=300)
         calls, ask = [], remote.ask
         monkeypatch.setattr(remote, "ask", lambda *given: calls.append(1) or ask(*given))
@@ -42,8 +42,23 @@ def test_a_worker_changes_no_bit_and_its_death_is_reported(monkeypatch):
         ):
             play()
         assert play() == alone
-        (again,) = engine._workers._remotes
+        (again,) = engine._engine.workers._remotes
     assert again.process.poll() is not None
+
+
+@pytest.mark.slow
+def test_a_worker_never_plays_an_env_that_the_script_has_changed(monkeypatch):
+    monkeypatch.setattr(habits.Larger, "length", 9)
+    engine, play = engine_and_work(Task(habits.Larger))
+    with engine:
+        alone = play()
+        (started,) = engine._engine.workers._remotes.values()
+        wait_until(started.done, seconds=300)
+        with pytest.warns(
+            UserWarning, match="alone: a worker process would have another Larger.length"
+        ):
+            assert play() == alone
+    assert alone["steps"] == [[9] * 3] * 5
 
 
 def test_an_env_that_cannot_travel_is_played_here():

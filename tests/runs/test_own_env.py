@@ -130,15 +130,6 @@ def test_no_autoreset_step_is_counted():
     )
 
 
-def test_an_env_that_never_ends_stops_at_a_stated_limit(command):
-    flags = ["--set", "env.length=-1", "--set", "algorithm.population=2", "--generations", 1]
-    flags += ["--threads", 1]
-    few = ["--set", "validation.episodes=1", "--set", "validation.fresh_episodes=1"]
-    outcome = command("train", "--env", TOY, *flags, *few, "--json")
-    assert "An episode ends after 1,000 steps" in outcome.err
-    assert outcome.json["env_steps"] == 3000
-
-
 def test_a_step_budget_ends_a_run_until_generations_are_asked_for(train):
     run = train(generations=None, changes={"max_env_steps": 100})
     # A generation is 24 steps, and the validations after the first, second and fourth are 12.

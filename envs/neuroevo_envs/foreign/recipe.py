@@ -78,7 +78,8 @@ class Recipe:
 def creator_of(source: EnvSpec | Callable[..., Env]) -> Callable[..., Env]:
     """The class or function that makes the env."""
     creator: Any = source.entry_point if isinstance(source, EnvSpec) else source
-    return load_env_creator(creator) if isinstance(creator, str) else creator
+    found: Any = load_env_creator(creator) if isinstance(creator, str) else creator
+    return found  # type: ignore[no-any-return]
 
 
 def layers_of(env: Env) -> list[Env]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Dict, Tuple
+from gymnasium.spaces import Dict, Tuple
 from gymnasium.wrappers import TimeLimit
 from numpy.typing import NDArray
 
@@ -29,21 +29,14 @@ def step_limit_of(env: Env, ours: int | None) -> int | None:
     return min(limits, default=None)
 
 
-def misfit(space: gym.Space[Any], observation: Any) -> str | None:
-    """How an observation differs from its space in shape or range."""
+def misshape(space: gym.Space[Any], observation: Any) -> str | None:
+    """How an observation differs from its space in shape, other than by axes of length 1."""
     if isinstance(space, Tuple | Dict):
-        found = (misfit(part, observation[key]) for key, part in parts_of(space))
+        found = (misshape(part, observation[key]) for key, part in parts_of(space))
         return next(filter(None, found), None)
-    values = np.asarray(observation)
-    if values.squeeze().shape != np.empty(space.shape or (), bool).squeeze().shape:
-        return f"has the shape {values.shape}, but its space says {space.shape}"
-    if isinstance(space, Box):
-        values = values.reshape(space.shape).astype(np.float32)
-        outside = (values < space.low.astype(np.float32)) | (values > space.high.astype(np.float32))
-        return f"holds {values[outside][0]:g}, which is outside {space}" if outside.any() else None
-    whole = values.reshape(space.shape or ()).astype(space.dtype)
-    fits = whole[()] in space and np.array_equal(whole.ravel(), values.ravel())
-    return None if fits else f"is {observation!r}, which is outside {space}"
+    shape = np.shape(observation)
+    fits = [n for n in shape if n != 1] == [n for n in space.shape or () if n != 1]
+    return None if fits else f"has the shape {shape}, but its space says {space.shape}"
 
 
 def packed(name: str, space: gym.Space[Any], observation: Any) -> NDArray[np.float32]:
@@ -53,7 +46,7 @@ def packed(name: str, space: gym.Space[Any], observation: Any) -> NDArray[np.flo
         return row
     except (ValueError, TypeError, LookupError):
         try:
-            cause = misfit(space, observation)
+            cause = misshape(space, observation)
         except (ValueError, TypeError, LookupError):
             cause = None
         cause = cause or f"is {observation!r:.100}"

@@ -43,7 +43,7 @@ def of(recipe: Recipe, is_compiled: bool) -> Looks:
         own = (spec and spec.max_episode_steps) or step_limit_of(env, recipe.max_episode_steps)
         limit, twin, why_no_twin = recipe.max_episode_steps or own, None, ""
         try:
-            twin = spec and twins.twin_of(env, limit or ENDLESS_STEPS)
+            twin = twins.twin_of(env, limit or ENDLESS_STEPS) if spec else None
         except twins.DiffersError as error:
             why_no_twin = str(error)
         is_bare = spec and not (spec.additional_wrappers or recipe.wrappers)

@@ -8,7 +8,7 @@ import gymnasium as gym
 import torch
 from gymnasium.spaces import Dict
 
-from neuroevo.engines.probe.checks import as_number, misfit, packed
+from neuroevo.engines.probe.checks import as_number, misshape, packed
 from neuroevo.policies.spaces import Actions
 from neuroevo_envs.core.actions import mask_size
 from neuroevo_envs.core.errors import InputError, blaming
@@ -30,8 +30,8 @@ class RandomPlay:
     """Plays an env at random, the same way for the same seed."""
 
     def __init__(self, name: str, env: Env) -> None:
-        self.misfit = ""
-        """How the first observation to lie outside its space did so."""
+        self.misshape = ""
+        """How an observation's axes differed from those of its space."""
         self.observation: Any = None
         self.mask_source: MaskSource | None = None
         self.mask_size = 0
@@ -64,7 +64,7 @@ class RandomPlay:
             return Step(b"", reward, True)
         row = packed(self._name, space, observation)
         self.observation = observation
-        self.misfit = self.misfit or misfit(space, observation) or ""
+        self.misshape = self.misshape or misshape(space, observation) or ""
         return Step(row.tobytes(), reward, False)
 
     def _mask(self, observation: Any) -> torch.Tensor | None:

@@ -30,10 +30,8 @@ _NOISE, _TOO_FINE = 1e-14, 2e-6
 class EnvTraits(NamedTuple):
     mask_source: MaskSource | None = None
     mask_size: int = 0
-    misfit: str = ""
-    """How an observation lay outside its space."""
-    is_scrambled: bool = False
-    """Whether an observation's axes were not those of its space."""
+    misshape: str = ""
+    """How an observation's axes differed from those of its space."""
     bytes_in_play: int = 0
     """The memory that an instance takes up once it is reset and stepped."""
 
@@ -52,8 +50,7 @@ def probe_env(recipe: Recipe) -> EnvTraits:
         if (taken := _bytes_to_play(player)) > _LIGHT_BYTES:
             with _playing(recipe) as other:  # the first may have paid for imports
                 taken = _bytes_to_play(other)
-        is_scrambled = player.misfit.startswith("has the shape")
-        return EnvTraits(player.mask_source, player.mask_size, player.misfit, is_scrambled, taken)
+        return EnvTraits(player.mask_source, player.mask_size, player.misshape, taken)
 
 
 def _bytes_to_play(player: RandomPlay) -> int:
@@ -62,8 +59,18 @@ def _bytes_to_play(player: RandomPlay) -> int:
     return growth.bytes()
 
 
-def check_precision(recipe: Recipe, space: gym.Space[Any]) -> None:
-    """Refuse an env with a value that varies, but by less than a policy's float32 can show."""
+def check_readable(recipe: Recipe, space: gym.Space[Any], traits: EnvTraits) -> None:
+    """Refuse an env whose observations a policy would misread."""
+    if traits.misshape:
+        raise InputError(
+            f"an observation of {recipe.name} {traits.misshape}, so a policy would read it "
+            "scrambled. Mend the space, or set strict_env = false"
+        )
+    _check_precision(recipe, space)
+
+
+def _check_precision(recipe: Recipe, space: gym.Space[Any]) -> None:
+    """A value may vary, but by less than a policy's float32 can show."""
     boxes = [each for each in leaves(space) if isinstance(each, gym.spaces.Box)]
     if all(np.can_cast(each.dtype, np.float32) for each in boxes):
         return
@@ -73,7 +80,7 @@ def check_precision(recipe: Recipe, space: gym.Space[Any]) -> None:
             for moment in islice(player.moments(seed), _OPENING_STEPS):
                 if moment.has_ended:
                     break
-                seen.append(gym.spaces.flatten(space, player.observation).astype(float))
+                seen.append(np.asarray(gym.spaces.flatten(space, player.observation), float))
             if np.abs(seen).max() < _LARGE:
                 return
     sizes, spreads = np.abs(np.mean(seen, 0)), np.std(np.array(seen) - seen[0], 0)

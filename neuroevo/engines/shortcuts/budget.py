@@ -11,6 +11,7 @@ from neuroevo.engines.matches import Episodes
 _STEPS_PER_CHECKED_STEP = {"env": 60, "stepped stand-in": 250, "fused": 150_000}
 """By what was played. Each makes the checks about 2% of the time, or less."""
 _FIRST_CREDIT, _FIRST_AT_ONCE = 600, 3
+_GAMES_PER_CHECKED_GAME = 30
 
 
 @dataclass
@@ -26,6 +27,8 @@ class Budget:
         if self.credit <= 0 or not seeds.numel():
             return None
         count = _FIRST_AT_ONCE if self.credit > _FIRST_CREDIT / 2 else 1
+        if len(seeds) == 1 and not self.checks:  # as in `evaluate`, which has no later chance
+            count = max(count, seeds.numel() // _GAMES_PER_CHECKED_GAME)
         watched = torch.zeros(seeds.numel(), dtype=torch.bool)
         watched[self._dice(seeds).integers(seeds.numel(), size=count).tolist()] = True
         return watched.view(seeds.shape)

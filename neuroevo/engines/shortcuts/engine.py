@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import asdict
 from functools import partial
 from typing import Any, get_args
 
@@ -51,6 +50,8 @@ class CheckedEngine(Engine):
     ) -> None:
         super().__init__(task, policy, compute)
         self._fastest, self._budget, self._lengths = fastest, Budget(), Lengths()
+        self.revisions = 0
+        """How often it has found that earlier scores may not hold."""
         self._is_repeatable = True
         self._restless: set[str] = set()
         """The names in the env's fingerprint that its own play changes."""
@@ -60,7 +61,9 @@ class CheckedEngine(Engine):
         self._notice_changes()
         play = partial(self._play_checked, deal=deal, exact=exact)
         if self.task.has_default_limit:
+            was_endless = self._lengths.longest is not None
             episodes = self._lengths.play(self.task, play, matches, not exact)
+            self.revisions += (self._lengths.longest is not None) != was_endless
         else:
             episodes = play(matches)
         self._restless.update(self._changes())
@@ -69,18 +72,27 @@ class CheckedEngine(Engine):
     def change_to(self, task: Task) -> None:
         """Go on with the same env, on other terms."""
         before, self.task = self.task, task
+        self._referee.task = self._referee.task.played(info=task.terms.info)
         if task.terms.dropped != before.terms.dropped:
+            self.revisions += 1
             self._engine.close()
             self._take_fastest(before)
 
     def state(self) -> dict[str, Any]:
-        findings = {"dropped": dict(self.task.terms.dropped), "is_repeatable": self._is_repeatable}
-        return findings | {"budget": asdict(self._budget), "lengths": asdict(self._lengths)}
+        """What it has found out about the env, as plain values, for a run to resume exactly."""
+        dropped = {name: cause for name, cause in self.task.terms.dropped.items() if cause}
+        findings = {"dropped": dropped, "is_repeatable": self._is_repeatable}
+        return findings | {"budget": dict(vars(self._budget)), "lengths": dict(vars(self._lengths))}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self._budget, self._lengths = Budget(**state["budget"]), Lengths(**state["lengths"])
+        self.restore_budget(state)
+        self._lengths = Lengths(**state["lengths"])
         self._is_repeatable &= state["is_repeatable"]
-        self.change_to(self.task.played(dropped={**state["dropped"], **self.task.terms.dropped}))
+        task = self.task.played(dropped={**state["dropped"], **self.task.terms.dropped})
+        self.change_to(task if self._is_repeatable else task.without(*_SHORTCUTS))
+
+    def restore_budget(self, state: Mapping[str, Any] | None) -> None:
+        self._budget = Budget(**state["budget"]) if state else Budget()
 
     def close(self) -> None:
         self._engine.close()
@@ -126,7 +138,7 @@ class CheckedEngine(Engine):
                 warnings.warn(f"{self.task.id} {_INSTEAD[shortcut]}, since {cause}", stacklevel=1)
 
     def _play_checked(self, matches: Matches, deal: Deal, exact: bool) -> Episodes:
-        """Play until no check finds a fault. Each fault costs a shortcut, so that comes to an end."""
+        """Play until no check finds a fault. Each fault costs a shortcut, so this ends."""
         while stand_in := self._stand_in(exact):
             try:
                 return self._play_stand_in(stand_in, matches, deal)
@@ -145,7 +157,9 @@ class CheckedEngine(Engine):
                 fault = _SHORTCUTS[verdict - 1]
                 self.change_to(self.task.without(fault, cause=CAUSES[fault]))
         steps = episodes["steps"].cpu()
-        self._budget.note("env", float(steps.sum()), [] if watched is None else steps[watched].tolist())
+        self._budget.note(
+            "env", float(steps.sum()), [] if watched is None else steps[watched].tolist()
+        )
         return episodes
 
     def _stand_in(self, exact: bool) -> Shortcut | None:
@@ -209,6 +223,7 @@ class CheckedEngine(Engine):
                 "Callbacks run on rank 0 alone: change the env with stages instead"
             )
         self.close()
+        self.revisions += 1
         before, cause = self.task, f"{changed[0]} has changed"
         if before.twin:
             self.task = self.task.without("twin", cause=cause)

@@ -1,6 +1,6 @@
 """Playing an episode's actions again, to see whether the same things happen."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing
 
 import numpy as np
@@ -42,9 +42,8 @@ def agree(first: Trace, second: Trace) -> bool:
     """As far as both go. An episode in which the env raised shows nothing."""
     if first.has_failed or second.has_failed:
         return True
-    have_ended = first.has_ended and second.has_ended
     is_alike = all(a == b for a, b in zip(first.moments, second.moments, strict=False))
-    return is_alike and (first.info == second.info or not have_ended)
+    return is_alike and all(second.info.get(name, v) == v for name, v in first.info.items())
 
 
 def stands_in(task: Task, stand_in: Driver, plain: SingleEnvDriver, trace: Trace) -> bool:
@@ -69,7 +68,7 @@ class _EnoughError(Exception):
     pass
 
 
-def _moments(task: Task, driver: Driver, trace: Trace) -> Iterator[Moment]:
+def _moments(task: Task, driver: Driver, trace: Trace) -> Generator[Moment]:
     driver.max_steps, first = None, np.zeros(1, np.int64)
     driver.start(np.array([trace.seed]))
     try:

@@ -24,6 +24,7 @@ CAUSES: dict[Shortcut, str] = {
 }
 
 _FIRST_STEPS = 30
+_RIVALS = 8
 _OPENINGS, _OPENING_STEPS = 100, 4
 
 
@@ -76,7 +77,7 @@ class Referee:
                     return "reuse"
             elif task.allows("reuse") and self._remembers(driver):
                 return "reuse"
-        return "interleaving" if task.allows("interleaving") and self._mingles() else None
+        return "interleaving" if task.allows("interleaving") and self._mingles(1) else None
 
     def follows(self, trace: Trace) -> bool:
         """Whether the plain way plays it so, in this process."""
@@ -89,7 +90,7 @@ class Referee:
     def culprit(self, task: Task) -> Shortcut:
         """Which of the shortcuts that `task` allows has spoiled the trace that did not follow."""
         self._check_repeatable()
-        if task.allows("interleaving") and (not task.allows("reuse") or self._mingles()):
+        if task.allows("interleaving") and (not task.allows("reuse") or self._mingles(_RIVALS)):
             return "interleaving"
         if not task.allows("reuse"):
             raise self._unrepeatable()
@@ -118,10 +119,12 @@ class Referee:
             "at a time, set strict_env = false"
         )
 
-    def _mingles(self) -> bool:
-        trace = self.trace
-        with closing(SingleEnvDriver(self.task.played(dropped={}))) as driver:
-            return not plain.agree(trace, plain.replayed(self.task, driver, trace, SEED + 1))
+    def _mingles(self, rivals: int) -> bool:
+        """Whether random play in another instance changes the trace, in so many tries."""
+        with closing(SingleEnvDriver(self.task.played(dropped={}).without("reuse"))) as driver:
+            seeds = range(SEED + 1, SEED + 1 + rivals)
+            tries = (plain.replayed(self.task, driver, self.trace, seed) for seed in seeds)
+            return not all(plain.agree(self.trace, each) for each in tries)
 
     def _remembers(self, used: SingleEnvDriver) -> bool:
         """What a reset leaves behind may show only rarely, as a sticky last action does."""
@@ -165,7 +168,9 @@ class Referee:
 def _flags_in(envs: list[Env]) -> dict[str, Any]:
     """The whole numbers and flags that the first holds. Anything else would show at once."""
     values = Fingerprint({"env": envs[:1]}).values
-    return {k: v for k, v in values.items() if str(v).lstrip("-").isdigit() or v in ("True", "False")}
+    return {
+        k: v for k, v in values.items() if str(v).lstrip("-").isdigit() or v in ("True", "False")
+    }
 
 
 def settled(task: Task) -> Task:

@@ -17,12 +17,12 @@ from neuroevo.engines.stepped.foreign_drivers import (
     VectorEnvDriver,
 )
 from neuroevo.engines.stepped.rollouts import Rollouts
-from neuroevo.engines.stepped.workers import Objection, Workers
 from neuroevo.engines.stepped.single_envs import SingleEnvDriver
 from neuroevo.engines.stepped.traces import Trace
-from neuroevo_envs.foreign.recipe import close_quietly
+from neuroevo.engines.stepped.workers import Objection, Workers
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
+from neuroevo_envs.foreign.recipe import close_quietly
 
 
 class TorchEngine(Engine):

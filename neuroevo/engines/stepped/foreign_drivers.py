@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from neuroevo.engines.matches import CUT
 from neuroevo.engines.stepped.drivers import Driver, Indices
 from neuroevo.engines.task import Task
-from neuroevo_envs.core.actions import mask_size
 from neuroevo_envs.core.errors import InputError, blaming
-from neuroevo_envs.core.observations import MASK, pack, packed_shape, values_of
-from neuroevo_envs.foreign.recipe import Env, close_quietly
+from neuroevo_envs.core.observations import pack, packed_shape, values_of
+from neuroevo_envs.foreign.recipe import close_quietly
 
 _MAX_SIMULATIONS = 256
 

@@ -1,6 +1,5 @@
 """`evolution = "ask_tell"`: how a run in one env begins, and what its checkpoints open as."""
 
-import warnings
 from pkgutil import resolve_name
 from typing import Any, cast
 
@@ -8,7 +7,7 @@ from torch import Tensor
 
 from neuroevo.algorithms import Algorithm
 from neuroevo.engines import Compute
-from neuroevo.engines.probe.traits import last_info_of
+from neuroevo.engines.probe.traits import check_readable, last_info_of
 from neuroevo.engines.stepped.foreign_drivers import numbers_in
 from neuroevo.playing.agent import Agent
 from neuroevo.playing.evaluation import Evaluation
@@ -83,7 +82,7 @@ class EpisodeExperiment(EpisodeSettings):
 
     def introduction(self) -> list[str]:
         fitness, validation, sentences = self.fitness, self.validation, []
-        if not self.env.is_compiled:
+        if not (self.env.is_compiled or self.env.has_default_limit):
             sentences.append(f"An episode ends after {self.env.max_episode_steps:,} steps at most.")
         if validation.by_fitness:
             sentences.append(f"The best is picked by the fitness, {fitness.name}.")
@@ -100,11 +99,11 @@ class EpisodeExperiment(EpisodeSettings):
         return sentences
 
     def _probe_env(self) -> None:
-        """Say what a few steps show to be wrong, before any generation is played."""
+        """Refuse what a few steps show to be wrong, before any generation is played."""
         if self.task.compiled:
             return
-        for warning in self.task.traits.warnings:
-            warnings.warn(warning, stacklevel=1)
+        if self.strict_env:
+            check_readable(self.task.recipe, self.task.observation_space, self.task.traits)
         staged = (self.at(stage["from_generation"]) for stage in self.stages)
         formulas = [each for settings in (self, *staged) for each in settings.formulas]
         if any(map(formula.info_keys, formulas)):

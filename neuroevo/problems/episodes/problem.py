@@ -1,8 +1,7 @@
 """Scoring genomes by the episodes that they play."""
 
 import operator
-import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -12,12 +11,12 @@ from torch import Tensor
 from neuroevo import seeds
 from neuroevo.algorithms.candidates import Candidates
 from neuroevo.asktell.problem import Champions, Problem, Scores
-from neuroevo.engines import Compute, Engine, Episodes, Matches, Task, make_engine
+from neuroevo.engines import Compute, Episodes, Matches, Task
 from neuroevo.engines.matches import SEEN, gathered
-from neuroevo.engines.ranks import play_shared
 from neuroevo.policies import Policy
 from neuroevo.policies.inputs import Moments
 from neuroevo.problems.episodes import normalising
+from neuroevo.problems.episodes.engines import Engines, InfoWantedError
 from neuroevo.problems.episodes.pacing import Pace
 from neuroevo.problems.episodes.scoring import scores
 from neuroevo.problems.episodes.settings import EpisodeSettings
@@ -45,8 +44,8 @@ class EpisodeProblem(Problem):
             moments, self.steps = normalising.of_random_play(settings.task, games, generator)
             self._normalise_by(moments)
             self._moments = moments if normalise == "running" else None
-        self._engines: dict[Task, Engine] = {}
-        self.engine_name = self._engine(settings.task).name
+        self._engines = Engines(settings, compute)
+        self.engine_name = self._engines.of(settings.task).name
         self._pace = Pace()
         self._merit = Merit()
         self._best: Snapshot = {}
@@ -55,7 +54,6 @@ class EpisodeProblem(Problem):
         self._validated = 0
         """How many generations had been played at the last validation."""
         self._function: FitnessFunction | None = None
-        self._has_met_the_limit = False
 
     def first_genomes(self, saved: Saved[Any] | None) -> Tensor | None:
         """Saved genomes mean what they did only with the statistics that they evolved under."""
@@ -77,10 +75,17 @@ class EpisodeProblem(Problem):
             self._normalise_by(self._moments)
         now, before = self.settings.at(generation), self.settings.at(generation - 1)
         if has_changed := now.fitness.meaning != before.fitness.meaning:
-            self.close(keeping=now.training_envs + now.validation_envs)
+            self._engines.close(keeping=now.training_envs + now.validation_envs)
         return has_changed
 
     def evaluate(self, candidates: Candidates, generation: int) -> Scores:
+        try:
+            return self._scores(candidates, generation)
+        except InfoWantedError as wanted:
+            self._engines.read(str(wanted))
+            return self._scores(candidates, generation)
+
+    def _scores(self, candidates: Candidates, generation: int) -> Scores:
         settings = self.settings.at(generation)
         fitness, several = settings.fitness, settings.algorithm.takes_objectives
         counts = [self._pace.training_games(fitness), *(term.episodes for term in fitness.terms)]
@@ -90,7 +95,8 @@ class EpisodeProblem(Problem):
         played = [self._train(task, candidates, some) for task, some in sets]
         self._pace.note_training(played[0])
         terms = zip((fitness, *fitness.terms), played, strict=True)
-        told = _sum(term.told(episodes, self._function, several) for term, episodes in terms)
+        function = self._engines.guarding(self._function)
+        told = _sum(term.told(episodes, function, several) for term, episodes in terms)
         described = fitness.described(played[0]) if fitness.descriptors else None
         by_env = scores_by_env(settings, settings.training_envs, played, "score_mean")
         return Scores(told, described, scores(played[0]).mean(1), by_env)
@@ -114,7 +120,8 @@ class EpisodeProblem(Problem):
         if before.measure != measure_of(self.settings.at(generation)):
             return best, False  # the next validation scores it by the new measure
         games = before.games or self._pace.validation_games(self.settings.validation)
-        now = self._validated_agent(best, games, generation).merit
+        with self._engines.uncounted():
+            now = self._validated_agent(best, games, generation).merit
         self.steps = steps  # so that no count shows where a run was stopped
         if before.games and now.agrees_with(before):
             return best, False
@@ -132,7 +139,10 @@ class EpisodeProblem(Problem):
         self._function = function
 
     def state(self) -> Snapshot:
-        own = self._merit._asdict() | {"validated": self._validated}
+        own = self._merit._asdict() | {
+            "validated": self._validated,
+            "engines": self._engines.state(),
+        }
         inputs = self.policy.carried() | normalising.saved(self._moments)
         return own | inputs | prefixed("pace", self._pace.state()) | prefixed("start", self._start)
 
@@ -142,17 +152,12 @@ class EpisodeProblem(Problem):
             state["validated"],
         )
         self.best_score = self._merit.score
+        self._engines.restore(state["engines"])
         self._pace, self._start = Pace(**under("pace", state)), under("start", state)
         self.policy, self._moments = self.policy.carrying(state), normalising.restored(state)
 
-    def close(self, keeping: Collection[Task] = ()) -> None:
-        for task in self._engines.keys() - keeping:
-            self._engines.pop(task).close()
-
-    def _engine(self, task: Task) -> Engine:
-        if task not in self._engines:
-            self._engines[task] = make_engine(task, self.policy, self.compute)
-        return self._engines[task]
+    def close(self) -> None:
+        self._engines.close()
 
     def _normalise_by(self, moments: Moments) -> None:
         assert self.policy.inputs
@@ -210,16 +215,12 @@ class EpisodeProblem(Problem):
         return pace.first_validation_games(validation, first)
 
     def _play(self, task: Task, matches: Matches, exact: bool = True) -> Episodes:
-        episodes = play_shared(self._engine(task), matches, exact=exact)
+        revisions = self._engines.revisions
+        episodes = self._engines.play(task, matches, exact)
         self.steps += int(episodes["steps"].sum())
-        is_watched = task.has_default_limit and not self._has_met_the_limit
-        if is_watched and episodes["steps"].max() >= task.max_episode_steps:
-            self._has_met_the_limit = True
-            warnings.warn(
-                f"{task.id} has no step limit of its own, and ours of {task.max_episode_steps:,} "
-                "is cutting episodes short. Set env.max_episode_steps to change it",
-                stacklevel=1,
-            )
+        self.engine_name = self._engines.of(task).name
+        if self._engines.revisions != revisions:  # so the next validation scores the best again
+            self._merit = self._merit._replace(measure="an env that has since changed")
         return episodes
 
 

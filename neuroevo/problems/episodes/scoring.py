@@ -1,5 +1,6 @@
 """The `[fitness]` and `[validation]` tables: which games are played, and what they are worth."""
 
+import math
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from pydantic import ConfigDict, Field, field_validator
 from torch import Tensor
 
 from neuroevo.engines import Episodes
+from neuroevo.engines.matches import FAILED
 from neuroevo.problems.episodes import formula
 from neuroevo.protocol.evolution import FitnessFunction
 from neuroevo.usercode.names import unmarked
@@ -43,6 +45,8 @@ class Scoring(Settings):
     reduce: Literal["mean", "min", "median"] = "mean"
     plus: tuple[Term, ...] = Field((), max_length=_MAX_TERMS)
 
+    if_all_fail: ClassVar[float] = 0
+
     @property
     def terms(self) -> list[Self]:
         """How the games of each of `plus` are counted and scored."""
@@ -56,12 +60,23 @@ class Scoring(Settings):
     def of(self, episodes: Episodes) -> Tensor:
         """One number for each genome: [P]."""
         values = formula.evaluate(self.formula, episodes) if self.formula else scores(episodes)
-        return self.reduced(values)
+        return self.reduced(self._failures_last(values, episodes))
 
     @property
     def formulas(self) -> tuple[str, ...]:
         formulas = self.formula, *(term.formula for term in self.plus)
         return tuple(each for each in formulas if each is not None)
+
+    def _failures_last(self, values: Tensor, episodes: Episodes) -> Tensor:
+        """A failed episode is worth less than any other, by as much as those differ."""
+        if FAILED not in episodes:
+            return values
+        failed = episodes[FAILED] > 0
+        if values.shape != failed.shape:  # a function gave one value for each genome
+            failed = failed.any(1).view(values.shape)
+        if not len(others := values[~failed & values.isfinite()]):
+            return torch.full_like(values, self.if_all_fail)
+        return values.masked_fill(failed, others.min() - (float(others.max() - others.min()) or 1))
 
     def reduced(self, values: Tensor) -> Tensor:
         """[P, E] to [P]."""
@@ -128,8 +143,8 @@ class Fitness(Scoring):
             return self._called(function, episodes, several)
         if not self.objectives:
             return self.of(episodes)
-        values = [self.reduced(formula.evaluate(each, episodes)) for each in self.objectives]
-        return torch.stack(values, 1)
+        values = [formula.evaluate(each, episodes) for each in self.objectives]
+        return torch.stack([self.reduced(self._failures_last(v, episodes)) for v in values], 1)
 
     def described(self, episodes: Episodes) -> Tensor:
         """[P, descriptors]"""
@@ -158,6 +173,7 @@ class Fitness(Scoring):
             if part.shape not in (like.shape, like.shape[:1], (len(like), 1)):
                 shapes = f"{list(like.shape)} for each episode, or [{len(like)}] for each genome"
                 raise InputError(f"{name} should give the shape {shapes}, not {list(part.shape)}")
+        parts = [self._failures_last(part, episodes) for part in parts]
         values = [self.reduced(part) if part.dim() > 1 else part for part in parts]
         return torch.stack(values, 1) if several else values[0]
 
@@ -172,6 +188,8 @@ class Validation(Scoring):
     """Whether the run's fitness picks the best, in place of `formula`."""
     fresh_episodes: Annotated[int, Field(ge=1, le=10**6)] = 1000
     """How many games the score that `train` prints at the end comes from."""
+
+    if_all_fail: ClassVar[float] = -math.inf
 
     def is_due(self, generation: int) -> bool:
         """After 1, 2, 4 and so on, so that a short run has a recent best, then every `every`."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import (
     Field,
@@ -39,6 +39,10 @@ class EpisodeSettings(AskTellExperiment):
     action_masks: bool = True
     twin: bool = True
     """Whether a faster copy of the env may stand in for it in training."""
+    strict_env: bool = True
+    """Whether an env is refused if its scores could not be repeated, or its values not be read."""
+    env_errors: Literal["stop", "rank_last"] = "stop"
+    """What follows when a Gymnasium env raises in an episode."""
 
     stageable: ClassVar[tuple[str, ...]] = ("algorithm", "fitness")
 
@@ -105,9 +109,9 @@ class EpisodeSettings(AskTellExperiment):
 
     def _as_played(self, task: Task) -> Task:
         twin = self.twin and self.engine != "torch"
-        task = task.played(masks=self.action_masks, twin=twin)
-        needs_info = task.compiled and not task.game and any(map(formula.info_keys, self.formulas))
-        return task.without_twin("a formula uses its info") if needs_info else task
+        terms = {"strict": self.strict_env, "survives_errors": self.env_errors == "rank_last"}
+        task = task.played(masks=self.action_masks, twin=twin, **terms)
+        return task.reading(key for each in self.formulas for key in formula.info_keys(each))
 
     @field_validator("policy", mode="before")
     @classmethod

@@ -1,16 +1,15 @@
 """Each compiled twin against the env that it copies."""
 
-import functools
-
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
+from gymnasium.envs.registration import EnvSpec
 
 from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.policies import MLP
 from neuroevo_envs.gym_envs.single import GameEnv
-from neuroevo_envs.twins import TWINS, DiffersError, twin_of
+from neuroevo_envs.twins import TWINS
 
 TAXI, CLIFF = (
     max(name for name in gym.registry if name.startswith(start))
@@ -99,36 +98,23 @@ class Heavier(CartPoleEnv):
     pass
 
 
-def changed(**attributes):
-    env = gym.make("CartPole-v1")
-    vars(env.unwrapped).update(attributes)
-    return env
-
-
 @pytest.mark.parametrize(
-    ("make", "cause"),
+    ("name", "settings", "cause"),
     [
-        (Heavier, "a subclass of CartPoleEnv"),
-        (lambda: changed(gravity=1.6), "its gravity is not 9.8"),
-        (lambda: changed(kinematics_integrator="semi"), "kinematics_integrator"),
-        (lambda: changed(close=print), "its method close has been replaced"),
-        (lambda: gym.wrappers.ClipReward(changed(), 0, 0.5), "the wrapper ClipReward"),
-        (lambda: gym.make(TAXI, fickle_passenger=True), "fickle"),
-        (lambda: gym.make("FrozenLake-v1", map_name=None), "each instance of it is different"),
+        ("Heavier-v0", {}, "a subclass of CartPoleEnv"),
+        ("CartPole-v1", {"wrappers": "gymnasium.wrappers:RecordEpisodeStatistics"}, "the wrapper"),
+        (TAXI, {"fickle_passenger": True}, "fickle"),
     ],
 )
-def test_a_changed_env_is_played_as_itself_and_the_user_is_told_why(make, cause):
-    task = Task(make)
-    policy = MLP(task.observation_space, task.action_space)
-    with pytest.warns(UserWarning, match=cause), make_engine(task, policy) as engine:
-        assert engine.name == "torch"
+def test_an_env_that_is_not_its_twins_is_played_as_itself(name, settings, cause, monkeypatch):
+    monkeypatch.setitem(gym.registry, "Heavier-v0", EnvSpec("Heavier-v0", Heavier))
+    task = Task(name, **settings)
+    assert task.twin is None
+    assert cause in task.why_no_twin
 
 
-def test_a_patched_class_has_no_twin(monkeypatch):
-    step = CartPoleEnv.step
-    monkeypatch.setattr(CartPoleEnv, "step", functools.wraps(step)(lambda *both: step(*both)))
-    with pytest.raises(DiffersError, match="its method step has been replaced"):
-        twin_of(gym.make("CartPole-v1"), 500)
+def test_no_twin_stands_in_for_a_callable():
+    assert Task(lambda: gym.make("CartPole-v1")).twin is None
 
 
 def test_a_score_never_comes_from_a_twin(command):

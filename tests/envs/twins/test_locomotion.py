@@ -63,9 +63,26 @@ def test_the_engine_plays_the_same_episodes_with_the_twin_as_without():
     for twin, threads in ((True, 2), (False, 1)):
         with make_engine(task.played(twin=twin), policy, Compute(threads=threads)) as engine:
             played.append({k: v.tolist() for k, v in engine.play(genomes, [4, 5]).items()})
-            played.append(type(engine._exact.driver).__name__)
+            played.append(type(engine._engine._exact.driver).__name__)
     assert played == [played[2], "LocomotionDriver", played[0], "SingleEnvDriver"]
     assert min(map(min, played[0]["steps"])) < max(map(max, played[0]["steps"])) == 30
+
+
+@pytest.mark.parametrize("is_set_late", [False, True])
+def test_with_a_callback_in_its_physics_the_real_env_is_played(is_set_late):
+    mujoco, task = pytest.importorskip("mujoco"), Task("Hopper-v5", max_episode_steps=10)
+    policy, calls = MLP(task.observation_space, task.action_space, hidden=[]), []
+    genomes, compute = np.zeros((2, policy.genes)), Compute(threads=1)
+    try:
+        if not is_set_late:
+            mujoco.set_mjcb_passive(lambda *_: calls.append(1))
+        told = pytest.warns(UserWarning, match="without its twin.*calls other code")
+        with told, make_engine(task, policy, compute) as engine:
+            mujoco.set_mjcb_passive(lambda *_: calls.append(1))
+            assert engine.play(genomes, [0])["steps"].tolist() == [[10], [10]]
+    finally:
+        mujoco.set_mjcb_passive(None)
+    assert len(calls) >= 20
 
 
 def test_mujoco_neither_prints_nor_logs_for_each_copy_of_a_model(tmp_path, monkeypatch, capfd):

@@ -9,6 +9,7 @@ from typing import Any
 
 from neuroevo.algorithms.ars import ARSSettings
 from neuroevo.engines import Task
+from neuroevo.engines.shortcuts.referee import settled
 from neuroevo.problems.episodes.defaults import recipes, rewards
 from neuroevo.problems.episodes.defaults.kinds import for_kind
 from neuroevo.problems.episodes.defaults.recipes import Table
@@ -30,7 +31,7 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
     engine, kind, policy = (
         str(asked.get(key, "")).lower() for key in ("engine", "algorithm.kind", "policy.kind")
     )
-    task = task.played(twin=bool(asked.get("twin", True)) and engine != "torch")
+    task = settled(task.played(twin=bool(asked.get("twin", True)) and engine != "torch"))
     paid = rewards.of(task)
     table = recipes.usual(task, paid)
 
