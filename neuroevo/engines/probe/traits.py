@@ -46,9 +46,9 @@ def of_game(game: Game) -> EnvTraits:
 
 def probe_env(recipe: Recipe) -> EnvTraits:
     """An `InputError` if the env does not follow Gymnasium's API."""
-    with _playing(recipe) as player:
+    with playing(recipe) as player:
         if (taken := _bytes_to_play(player)) > _LIGHT_BYTES:
-            with _playing(recipe) as other:  # the first may have paid for imports
+            with playing(recipe) as other:  # the first may have paid for imports
                 taken = _bytes_to_play(other)
         return EnvTraits(player.mask_source, player.mask_size, player.misshape, taken)
 
@@ -75,7 +75,7 @@ def _check_precision(recipe: Recipe, space: gym.Space[Any]) -> None:
     if all(np.can_cast(each.dtype, np.float32) for each in boxes):
         return
     seen: list[Any] = []
-    with _playing(recipe) as player:
+    with playing(recipe) as player:
         for seed in range(SEED, SEED + _OPENINGS):
             for moment in islice(player.moments(seed), _OPENING_STEPS):
                 if moment.has_ended:
@@ -95,20 +95,20 @@ def _check_precision(recipe: Recipe, space: gym.Space[Any]) -> None:
 
 def last_info_of(recipe: Recipe) -> Mapping[str, Any]:
     """The `info` at the end of an episode of random play."""
-    with _playing(recipe) as player:
+    with playing(recipe) as player:
         any(moment.has_ended for moment in islice(player.moments(SEED), _MAX_STEPS_TO_AN_END))
         return player.info
 
 
 def steps_of(recipe: Recipe, steps: int, spread: float) -> list[Step]:
     """What so many steps bring. With no `spread`, the action is the first, or a Box's middle."""
-    with _playing(recipe) as player:
+    with playing(recipe) as player:
         pairs = pairwise(player.moments(SEED, spread))
         return list(islice((now for last, now in pairs if not last.has_ended), steps))
 
 
 @contextmanager
-def _playing(recipe: Recipe) -> Iterator[RandomPlay]:
+def playing(recipe: Recipe) -> Iterator[RandomPlay]:
     with generators.kept():
         generators.seed_all(0)
         env = recipe.make_quietly()
