@@ -340,7 +340,9 @@ def _guarded_champions(champions: Callable[..., Tensor]) -> Callable[..., Tensor
 
 def _plain_settings(settings: AlgorithmSettings) -> dict[str, Any]:
     """Those that JSON can carry. `kind` may be any name for the class, so it is left out."""
-    return {key: value for key, value in settings if key != "kind" and _is_plain(value)}
+    plain = {key: value for key, value in settings if key != "kind" and _is_plain(value)}
+    # A default of 0 is read back from a file as 0.0, and both must give the same text.
+    return {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in plain.items()}
 
 
 def _is_plain(value: Any) -> bool:

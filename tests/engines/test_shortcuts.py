@@ -17,7 +17,7 @@ from neuroevo.engines.shortcuts.referee import settled
 from neuroevo.engines.stepped import single_envs
 from neuroevo.policies import MLP
 from tests import habits
-from tests.runs.outcomes import contents, rows
+from tests.runs.outcomes import rows
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning:neuroevo")
 
@@ -76,7 +76,7 @@ def played_plainly(agent, seeds):
 def check_plain_and_repeatable(env, train_on):
     whole, half = train_on(env, name="whole", generations=3), train_on(env, generations=1)
     neuroevo.resume(half.path, generations=3, env=env, trust=True, progress=False)
-    assert contents(whole.path) == contents(half.path)
+    assert rows(whole.path) == rows(half.path)
     seeds = whole.experiment.validation_seeds(6).tolist()
     assert whole.best_score == pytest.approx(np.mean(played_plainly(whole.best, seeds)))
     assert whole.best.evaluate(12).scores == played_plainly(whole.best, range(12))

@@ -100,10 +100,10 @@ def test_no_illegal_action_is_played_anywhere(settings, engine, train_on, tmp_pa
         assert_onnx_acts_as(agent, tmp_path / "agent.onnx")
 
 
-def test_act_takes_a_mask_and_warns_without_one_that_it_needs(train_on):
+def test_act_takes_a_mask_and_refuses_to_act_without_one_that_it_needs(train_on):
     agent, seen = train_on(habits.Legal).best, np.zeros(2, np.float32)
     assert [agent.act(seen, mask=np.eye(7)[only]) for only in range(7)] == list(range(3, 10))
-    with pytest.warns(UserWarning, match=r"pass mask=info\['action_mask'\]"):
+    with pytest.raises(InputError, match=r"mask=info\['action_mask'\]"):
         agent.act(seen)
 
 
