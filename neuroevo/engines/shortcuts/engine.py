@@ -31,11 +31,11 @@ _VERDICT = "verdict"
 """A result by which ranks tell each other of a fault: its shortcut's place, counted from 1."""
 _UNREPEATABLE = len(_SHORTCUTS) + 1
 _INSTEAD: dict[Shortcut, str] = {
-    "twin": "is played without its twin",
     "vector env": "is played without its vector env",
     "reuse": "gets a new instance for each episode",
     "interleaving": "is played one episode at a time",
 }
+"""The loss of a twin is told along with the choice of engine."""
 
 
 class CheckedEngine(Engine):
@@ -133,8 +133,7 @@ class CheckedEngine(Engine):
         self._engine = self._fastest(self.task, self.policy, self.compute, self._objection)
         self.name = self._engine.name
         for shortcut, cause in self.task.terms.dropped.items():
-            is_told = shortcut == "twin" and before.compiled  # along with the change of engine
-            if cause and before.allows(shortcut) and not is_told:
+            if cause and before.allows(shortcut) and shortcut in _INSTEAD:
                 warnings.warn(f"{self.task.id} {_INSTEAD[shortcut]}, since {cause}", stacklevel=1)
 
     def _play_checked(self, matches: Matches, deal: Deal, exact: bool) -> Episodes:

@@ -10,6 +10,7 @@ from neuroevo.engines import Compute, Engine, Episodes, Matches, Task, make_engi
 from neuroevo.engines.matches import FAILED
 from neuroevo.engines.ranks import play_shared
 from neuroevo.engines.shortcuts.engine import CheckedEngine
+from neuroevo.policies import Policy
 from neuroevo.problems.episodes.settings import EpisodeSettings
 from neuroevo.protocol.evolution import FitnessFunction
 from neuroevo.protocol.snapshot import Snapshot
@@ -30,9 +31,9 @@ class Engines:
         self._states: Snapshot = {}
         """By the env's label, for those that are not open."""
 
-    def of(self, task: Task) -> Engine:
+    def of(self, task: Task, policy: Policy) -> Engine:
         if task not in self._open:
-            engine = make_engine(task, self._settings.built_policy, self._compute)
+            engine = make_engine(task, policy, self._compute)
             self._open[task] = engine
             if isinstance(engine, CheckedEngine):
                 self._checked[label := self._settings.label_of(task)] = engine
@@ -41,7 +42,7 @@ class Engines:
         return self._open[task]
 
     def play(self, task: Task, matches: Matches, exact: bool) -> Episodes:
-        episodes = play_shared(self.of(task), matches, exact=exact)
+        episodes = play_shared(self.of(task, matches.policy), matches, exact=exact)
         is_hopeless = FAILED in episodes and not exact and bool(episodes[FAILED].all())
         if is_hopeless and not task.terms.survives_errors:
             raise InputError(

@@ -45,7 +45,7 @@ class EpisodeProblem(Problem):
             self._normalise_by(moments)
             self._moments = moments if normalise == "running" else None
         self._engines = Engines(settings, compute)
-        self.engine_name = self._engines.of(settings.task).name
+        self.engine_name = self._engines.of(settings.task, self.policy).name
         self._pace = Pace()
         self._merit = Merit()
         self._best: Snapshot = {}
@@ -218,7 +218,7 @@ class EpisodeProblem(Problem):
         revisions = self._engines.revisions
         episodes = self._engines.play(task, matches, exact)
         self.steps += int(episodes["steps"].sum())
-        self.engine_name = self._engines.of(task).name
+        self.engine_name = self._engines.of(task, self.policy).name
         if self._engines.revisions != revisions:  # so the next validation scores the best again
             self._merit = self._merit._replace(measure="an env that has since changed")
         return episodes

@@ -1,7 +1,9 @@
 """The batched MuJoCo tasks against Gymnasium's, over whole episodes."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 
 from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.policies import MLP
@@ -68,21 +70,27 @@ def test_the_engine_plays_the_same_episodes_with_the_twin_as_without():
     assert min(map(min, played[0]["steps"])) < max(map(max, played[0]["steps"])) == 30
 
 
-@pytest.mark.parametrize("is_set_late", [False, True])
-def test_with_a_callback_in_its_physics_the_real_env_is_played(is_set_late):
-    mujoco, task = pytest.importorskip("mujoco"), Task("Hopper-v5", max_episode_steps=10)
-    policy, calls = MLP(task.observation_space, task.action_space, hidden=[]), []
-    genomes, compute = np.zeros((2, policy.genes)), Compute(threads=1)
+@pytest.mark.parametrize("habit", ["sleeps", "filters"])
+def test_where_the_batch_cannot_serve_the_real_env_is_played(habit, monkeypatch):
+    mujoco = pytest.importorskip("mujoco")
+
+    def make():
+        mujoco.set_mjcb_contactfilter(None)  # no model is compiled while a callback is set
+        env = gym.make("Hopper-v5").unwrapped
+        if habit == "sleeps":
+            env.model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
+        else:
+            mujoco.set_mjcb_contactfilter(lambda *_: 0)
+        return env
+
+    monkeypatch.setitem(gym.registry, "Mine-v0", EnvSpec("Mine-v0", make, max_episode_steps=10))
     try:
-        if not is_set_late:
-            mujoco.set_mjcb_passive(lambda *_: calls.append(1))
-        told = pytest.warns(UserWarning, match="without its twin.*calls other code")
-        with told, make_engine(task, policy, compute) as engine:
-            mujoco.set_mjcb_passive(lambda *_: calls.append(1))
-            assert engine.play(genomes, [0])["steps"].tolist() == [[10], [10]]
+        task = Task("Mine-v0")
+        policy = MLP(task.observation_space, task.action_space, hidden=[])
+        with pytest.warns(UserWarning, match="no twin"), make_engine(task, policy) as engine:
+            assert engine.play(np.zeros((2, policy.genes)), [0])["steps"].tolist() == [[10], [10]]
     finally:
-        mujoco.set_mjcb_passive(None)
-    assert len(calls) >= 20
+        mujoco.set_mjcb_contactfilter(None)
 
 
 def test_mujoco_neither_prints_nor_logs_for_each_copy_of_a_model(tmp_path, monkeypatch, capfd):
