@@ -1,8 +1,7 @@
 """Scoring genomes by the episodes that they play."""
 
 import operator
-import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -11,10 +10,10 @@ from torch import Tensor
 
 from neuroevo.algorithms.candidates import Candidates
 from neuroevo.asktell.problem import Champions, Problem, Scores
-from neuroevo.engines import Compute, Engine, Episodes, Matches, Task, make_engine
+from neuroevo.engines import Compute, Episodes, Matches, Task
 from neuroevo.engines.matches import gathered
-from neuroevo.engines.ranks import play_shared
 from neuroevo.policies import Policy
+from neuroevo.problems.episodes.engines import Engines, InfoWantedError
 from neuroevo.problems.episodes.normalising import Normaliser
 from neuroevo.problems.episodes.pacing import Pace
 from neuroevo.problems.episodes.scoring import scores
@@ -37,8 +36,8 @@ class EpisodeProblem(Problem):
         self.settings, self.compute = settings, compute
         self._normaliser = Normaliser(settings)
         self.steps = self._normaliser.first_steps
-        self._engines: dict[Task, Engine] = {}
-        self.engine_name = self._engine(settings.task).name
+        self._engines = Engines(settings, compute)
+        self.engine_name = self._engines.of(settings.task, self.policy).name
         self._pace = Pace()
         self._merit = Merit()
         self._best: Snapshot = {}
@@ -47,7 +46,6 @@ class EpisodeProblem(Problem):
         self._validated = 0
         """How many generations had been played at the last validation."""
         self._function: FitnessFunction | None = None
-        self._has_met_the_limit = False
 
     @property
     def policy(self) -> Policy:
@@ -70,10 +68,17 @@ class EpisodeProblem(Problem):
         has_new_inputs = self._normaliser.prepare()
         now, before = self.settings.at(generation), self.settings.at(generation - 1)
         if has_changed := now is not before and now.fitness.meaning != before.fitness.meaning:
-            self.close(keeping=now.training_envs + now.validation_envs)
+            self._engines.close(keeping=now.training_envs + now.validation_envs)
         return has_changed or has_new_inputs
 
     def evaluate(self, candidates: Candidates, generation: int) -> Scores:
+        try:
+            return self._scores(candidates, generation)
+        except InfoWantedError as wanted:
+            self._engines.read(str(wanted))
+            return self._scores(candidates, generation)
+
+    def _scores(self, candidates: Candidates, generation: int) -> Scores:
         settings = self.settings.at(generation)
         fitness, several = settings.fitness, settings.algorithm.takes_objectives
         counts = [self._pace.training_games(fitness), *(term.episodes for term in fitness.terms)]
@@ -84,7 +89,8 @@ class EpisodeProblem(Problem):
         self.steps += self._normaliser.take_in(played, candidates, generation)
         self._pace.note_training(played[0])
         terms = zip((fitness, *fitness.terms), played, strict=True)
-        told = _sum(term.told(episodes, self._function, several) for term, episodes in terms)
+        function = self._engines.guarding(self._function)
+        told = _sum(term.told(episodes, function, several) for term, episodes in terms)
         described = fitness.described(played[0]) if fitness.descriptors else None
         by_env = scores_by_env(settings, settings.training_envs, played, "score_mean")
         return Scores(told, described, scores(played[0]).mean(1), by_env)
@@ -108,7 +114,8 @@ class EpisodeProblem(Problem):
         if before.measure != measure_of(self.settings.at(generation)):
             return best, False  # the next validation scores it by the new measure
         games = before.games or self._pace.validation_games(self.settings.validation)
-        now = self._validated_agent(best, games, generation).merit
+        with self._engines.uncounted():
+            now = self._validated_agent(best, games, generation).merit
         self.steps = steps  # so that no count shows where a run was stopped
         if before.games and now.agrees_with(before):
             return best, False
@@ -126,7 +133,10 @@ class EpisodeProblem(Problem):
         self._function = function
 
     def state(self) -> Snapshot:
-        own = self._merit._asdict() | {"validated": self._validated}
+        own = self._merit._asdict() | {
+            "validated": self._validated,
+            "engines": self._engines.state(),
+        }
         inputs = self._normaliser.state()
         return own | inputs | prefixed("pace", self._pace.state()) | prefixed("start", self._start)
 
@@ -136,17 +146,12 @@ class EpisodeProblem(Problem):
             state["validated"],
         )
         self.best_score = self._merit.score
+        self._engines.restore(state["engines"])
         self._pace, self._start = Pace(**under("pace", state)), under("start", state)
         self._normaliser.inherit(state)
 
-    def close(self, keeping: Collection[Task] = ()) -> None:
-        for task in self._engines.keys() - keeping:
-            self._engines.pop(task).close()
-
-    def _engine(self, task: Task) -> Engine:
-        if task not in self._engines:
-            self._engines[task] = make_engine(task, self.policy, self.compute)
-        return self._engines[task]
+    def close(self) -> None:
+        self._engines.close()
 
     def _train(self, task: Task, candidates: Candidates, games: Tensor) -> Episodes:
         measure = self._normaliser.is_measuring
@@ -196,16 +201,12 @@ class EpisodeProblem(Problem):
         return pace.first_validation_games(validation, first)
 
     def _play(self, task: Task, matches: Matches, exact: bool = True) -> Episodes:
-        episodes = play_shared(self._engine(task), matches, exact=exact)
+        revisions = self._engines.revisions
+        episodes = self._engines.play(task, matches, exact)
         self.steps += int(episodes["steps"].sum())
-        is_watched = task.has_default_limit and not self._has_met_the_limit
-        if is_watched and episodes["steps"].max() >= task.max_episode_steps:
-            self._has_met_the_limit = True
-            warnings.warn(
-                f"{task.id} has no step limit of its own, and ours of {task.max_episode_steps:,} "
-                "is cutting episodes short. Set env.max_episode_steps to change it",
-                stacklevel=1,
-            )
+        self.engine_name = self._engines.of(task, self.policy).name
+        if self._engines.revisions != revisions:  # so the next validation scores the best again
+            self._merit = self._merit._replace(measure="an env that has since changed")
         return episodes
 
 

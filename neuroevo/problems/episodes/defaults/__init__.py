@@ -9,6 +9,7 @@ from typing import Any
 
 from neuroevo.algorithms.ars import ARSSettings
 from neuroevo.engines import Task
+from neuroevo.engines.shortcuts.referee import settled
 from neuroevo.problems.episodes.defaults import recipes, rewards
 from neuroevo.problems.episodes.defaults.kinds import KIND_FOR_POLICY, for_kind
 from neuroevo.problems.episodes.defaults.recipes import Table
@@ -35,6 +36,7 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
     kind = kind or KIND_FOR_POLICY.get(policy, "")
     has_twin = bool(asked.get("twin", True)) and engine != "torch"
     envs = [each.played(twin=has_twin) for each in training_envs(task, changes)]
+    envs[0] = settled(envs[0])
     paid = rewards.of(envs)
     table = recipes.usual(envs[0], paid) | {"env": task.table()}
 

@@ -51,8 +51,10 @@ class Trial:
     def successes(self, genomes: Tensor, tie: float = 0.5) -> float:
         """The share of `genomes` that beat the start. Each that equals it counts as `tie`."""
         played, count = self._engine.play(genomes, self._seeds[: len(genomes)]), len(genomes)
+        blank = torch.zeros_like(played["reward"])  # a flag is absent where no episode has it
         both = {
-            k: torch.cat([v, self._own[k][:count]]) for k, v in played.items() if k in self._own
+            name: torch.cat([played.get(name, blank), self._own.get(name, blank)[:count]])
+            for name in played | self._own
         }
         several = self.experiment.algorithm.takes_objectives
         told = first_objective(self.experiment.fitness.told(both, self._function, several))

@@ -80,6 +80,7 @@ def _first_steps(
         ):
             return {}
         start, policy = first, Normaliser(experiment).policy
-    with make_engine(experiment.training_env, policy, compute) as engine:
+    task = experiment.training_env.played(twin=function is None)  # it may ask for `info`
+    with make_engine(task, policy, compute) as engine:
         trial = first_steps.Trial(experiment, engine, start, function)
         return {} if not saved and trial.is_untrained() else first_steps.sized_by(trial, asked)

@@ -75,6 +75,7 @@ def _seen(
                     seen.append(driver.observations[driver.running])
                     episodes.append(first + np.flatnonzero(driver.running))
                     steps += len(live)
+                driver.finish()
                 first += len(which)
     values = torch.from_numpy(np.concat(seen))
     return Readings(values.reshape(len(values), -1), torch.from_numpy(np.concat(episodes))), steps
