@@ -23,8 +23,8 @@ def undo_plain(module: nn.Module) -> None:
     """Give each recurrent layer the class that it had before `make_plain`."""
     for layer in module.modules():
         if isinstance(layer, _OneStep | _Sequence):
-            bases = type(layer).__bases__
-            layer.__class__ = next(b for b in bases if not issubclass(b, _OneStep | _Sequence))
+            bases: tuple[Any, ...] = type(layer).__bases__
+            layer.__class__ = bases[issubclass(bases[0], _OneStep | _Sequence)]
 
 
 def _cell(layer: Any, suffix: str, inputs: Tensor, state: State) -> State:
