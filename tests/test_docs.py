@@ -20,7 +20,8 @@ import neuroevo
 from neuroevo.__main__ import COMMANDS
 from neuroevo.playing import recording
 from neuroevo.protocol import tables
-from neuroevo.runs import api, run
+from neuroevo.protocol.checkpoint import Checkpoint
+from neuroevo.runs import api
 from neuroevo.viewing.windows import playback, watch_callback
 from neuroevo.worlds.arena.builder.window import BuilderWindow
 from neuroevo_envs import checking
@@ -50,7 +51,7 @@ def hurried(monkeypatch, tmp_path):
         path.touch()
 
     monkeypatch.setattr(api, "load_experiment", load_small)
-    monkeypatch.setattr(run, "_is_complete", lambda last, _: last.generation >= 2)
+    monkeypatch.setattr(Checkpoint, "is_complete", lambda last, _: last.generation >= 2)
     monkeypatch.setattr(playback.Playback, "run", playback.Playback.draw)
     monkeypatch.setattr(playback, "show_still", lambda *_: None)
     unseen = watch_callback.WatchCallback(enabled=False)

@@ -44,7 +44,7 @@ class AskTell(Evolution):
         summary = problem.summarise(scores, generation, report)
         report.metrics = {"best_score": problem.best_score} | summary | report.metrics
         self.generation, self.env_steps = generation + 1, problem.steps
-        self.is_over = self._has_ended()
+        self.engine_name, self.is_over = problem.engine_name, self._has_ended()
         return report
 
     def _play(self, generation: int) -> Scores:

@@ -1,7 +1,9 @@
 """The batched MuJoCo tasks against Gymnasium's, over whole episodes."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 
 from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.policies import MLP
@@ -63,9 +65,32 @@ def test_the_engine_plays_the_same_episodes_with_the_twin_as_without():
     for twin, threads in ((True, 2), (False, 1)):
         with make_engine(task.played(twin=twin), policy, Compute(threads=threads)) as engine:
             played.append({k: v.tolist() for k, v in engine.play(genomes, [4, 5]).items()})
-            played.append(type(engine._exact.driver).__name__)
+            played.append(type(engine._engine._exact.driver).__name__)
     assert played == [played[2], "LocomotionDriver", played[0], "SingleEnvDriver"]
     assert min(map(min, played[0]["steps"])) < max(map(max, played[0]["steps"])) == 30
+
+
+@pytest.mark.parametrize("habit", ["sleeps", "filters"])
+def test_where_the_batch_cannot_serve_the_real_env_is_played(habit, monkeypatch):
+    mujoco = pytest.importorskip("mujoco")
+
+    def make():
+        mujoco.set_mjcb_contactfilter(None)  # no model is compiled while a callback is set
+        env = gym.make("Hopper-v5").unwrapped
+        if habit == "sleeps":
+            env.model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
+        else:
+            mujoco.set_mjcb_contactfilter(lambda *_: 0)
+        return env
+
+    monkeypatch.setitem(gym.registry, "Mine-v0", EnvSpec("Mine-v0", make, max_episode_steps=10))
+    try:
+        task = Task("Mine-v0")
+        policy = MLP(task.observation_space, task.action_space, hidden=[])
+        with pytest.warns(UserWarning, match="no twin"), make_engine(task, policy) as engine:
+            assert engine.play(np.zeros((2, policy.genes)), [0])["steps"].tolist() == [[10], [10]]
+    finally:
+        mujoco.set_mjcb_contactfilter(None)
 
 
 def test_mujoco_neither_prints_nor_logs_for_each_copy_of_a_model(tmp_path, monkeypatch, capfd):
