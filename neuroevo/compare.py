@@ -54,13 +54,14 @@ class Compare(cli.Playing, cli.Reporting):
             print(f"Wrote {self.out}", file=sys.stderr)
 
     def _paragraphs(self, found: Comparison) -> list[str]:
+        form = ",.2f" if found.episodes else ",.6g"
         groups = [
             [
                 group.name,
                 f"{len(group.runs):,}",
                 f"{group.env_steps:,}",
-                _within(group.summary.median, group.summary.median_interval, ",.2f"),
-                _within(group.summary.iqm, group.summary.iqm_interval, ",.2f"),
+                _within(group.summary.median, group.summary.median_interval, form),
+                _within(group.summary.iqm, group.summary.iqm_interval, form),
             ]
             for group in found.groups
         ]
@@ -69,9 +70,9 @@ class Compare(cli.Playing, cli.Reporting):
             for first, second, chance, interval, p_value, verdict in found.pairs
         ]
         last = self.seed + found.episodes - 1
+        played = f"played seeds {self.seed:,} to {last:,}" if found.episodes else "gives its value"
         return [
-            f"Each run's best played seeds {self.seed:,} to {last:,}. In brackets are 95% "
-            "bootstrap intervals over runs.",
+            f"Each run's best {played}. In brackets are 95% bootstrap intervals over runs.",
             text_table(["group", "runs", "steps", "median", "interquartile mean"], groups),
             text_table(["this", "against", "is", "chance to win", "p"], pairs, labels=3)
             if pairs

@@ -33,7 +33,8 @@ class Members(cli.Playing, cli.Reporting):
         rows = [{"member": number} | row for number, row in enumerate(rows)]
         table = text_table(list(rows[0]), [[f"{v:,.5g}" for v in row.values()] for row in rows])
         figures = {"episodes": self.episodes, "members": rows}
-        self.report(figures, f"{table}\nThese are means over {source}.")
+        note = f"\nThese are means over {source}." * saved.experiment.wording.plays
+        self.report(figures, table + note)
 
 
 if __name__ == "__main__":

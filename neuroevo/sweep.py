@@ -66,13 +66,13 @@ class Sweep(cli.Playing, cli.Reporting):
             budgets
         ):
             print(f"Each run gets up to {budgets.pop():,} steps (max_env_steps).", file=sys.stderr)
-        outcomes = []
+        outcomes, form = [], ",.2f" if trials[0].experiment.wording.plays else ",.6g"
         try:
             for number, trial in enumerate(trials, 1):
                 outcomes.append(self._train(trial))
                 sweeping.add_to_summary(out, outcomes[-1])
                 progress = f"[{number}/{len(trials)}] {trial.path}"
-                print(f"{progress} scores {outcomes[-1].score:,.2f}", file=sys.stderr)
+                print(f"{progress} scores {outcomes[-1].score:{form}}", file=sys.stderr)
         except KeyboardInterrupt:
             flag = shell.join("--out", out)
             print(f"Stopped and saved. To continue, repeat with {flag}", file=sys.stderr)
@@ -80,7 +80,7 @@ class Sweep(cli.Playing, cli.Reporting):
         groups = _compare(outcomes)
         trust = ["--trust"] * any(trial.experiment.code for trial in trials)
         lines = [
-            _table(groups),
+            _table(groups, form),
             f"See the curves: {cli.command_line('plot', out)}",
             f"See how sure this is: {cli.command_line('compare', out, *trust)}",
         ]
@@ -106,10 +106,10 @@ def _compare(outcomes: list[Outcome]) -> list[dict[str, Any]]:
     return groups
 
 
-def _table(groups: list[dict[str, Any]]) -> str:
+def _table(groups: list[dict[str, Any]], form: str) -> str:
     columns = ("median", "min", "max")
     rows = [
-        [group["group"] or "all seeds", *(f"{group[name]:,.2f}" for name in columns)]
+        [group["group"] or "all seeds", *(f"{group[name]:{form}}" for name in columns)]
         for group in groups
     ]
     return text_table(["score of each run's best", *columns], rows)

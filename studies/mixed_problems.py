@@ -81,7 +81,12 @@ def pressure_vessel() -> Problem:
     """Sandgren's (1990), with plates in sixteenths of an inch, and a penalty for each constraint."""
 
     def cost(point: Point) -> float:
-        shell, head, radius, length = point["shell"] / 16, point["head"] / 16, point["r"], point["l"]
+        shell, head, radius, length = (
+            point["shell"] / 16,
+            point["head"] / 16,
+            point["r"],
+            point["l"],
+        )
         price = 0.6224 * shell * radius * length + 1.7781 * head * radius**2
         price += 3.1661 * shell**2 * length + 19.84 * shell**2 * radius
         volume = math.pi * radius**2 * (length + 4 / 3 * radius)
@@ -106,7 +111,10 @@ def _from_mixint(number: int, dimension: int, instance: int) -> Problem:
 
     suite = cocoex.Suite("bbob-mixint", f"instances: {instance}", f"dimensions: {dimension}")
     function = suite.get_problem_by_function_dimension_instance(number, dimension, instance)
-    ends, wholes = zip(function.lower_bounds, function.upper_bounds, strict=True), 4 * dimension // 5
+    ends, wholes = (
+        zip(function.lower_bounds, function.upper_bounds, strict=True),
+        4 * dimension // 5,
+    )
     ranges = {
         f"x{at}": Int(int(low), int(high)) if at < wholes else Float(low, high)
         for at, (low, high) in enumerate(ends)

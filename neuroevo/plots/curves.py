@@ -34,6 +34,7 @@ _PANELS = {
     "score": ("best_score", "score_max", "score_mean"),
     "fitness": ("fitness_max", "fitness_mean", "fitness_min"),
 }
+_OF_A_FUNCTION = ("best_score", "value_best", "value_median")
 _GROWTH = {
     "hidden nodes": ("champion_nodes", "nodes"),
     "connections": ("champion_connections", "connections"),
@@ -44,6 +45,8 @@ _LABELS = {
     "best_score": "best on validation seeds",
     "score_max": "best of the generation",
     "score_mean": "mean of the generation",
+    "value_best": "best of the generation",
+    "value_median": "median of the generation",
     "fitness_max": "best",
     "fitness_mean": "mean",
     "fitness_min": "worst",
@@ -95,10 +98,11 @@ def draw_panel(
     axes: Axes, groups: Mapping[str, Sequence[Metrics]], x: str, title: str, names: Sequence[str]
 ) -> None:
     """The columns `names` of each group, against the column `x`."""
-    lines = {}
+    is_function = all(_OF_A_FUNCTION[1] in run for runs in groups.values() for run in runs)
+    lines, labels = {}, _LABELS | ({"best_score": "best so far"} if is_function else {})
     for (group, runs), style in zip(groups.items(), styles(groups), strict=True):
         for name, colour in zip(names, cycle([style["color"], *_GREYS])):
-            text = group if len(groups) > 1 else _LABELS.get(name, name)
+            text = group if len(groups) > 1 else labels.get(name, name)
             curves = [(run[x], run[name]) for run in runs]
             draw_curves = _curve if len(runs) == 1 else _band
             lines[draw_curves(axes, curves, style | {"color": colour})] = text
@@ -145,9 +149,11 @@ def save(figure: Figure, path: Path) -> None:
 def _panels(asked: list[str], shared: list[str], groups: int) -> dict[str, Sequence[str]]:
     if asked:
         return {name: [name] for name in asked}
+    own: dict[str, Sequence[str]] = {name: [name] for name in OF_MEMBERS if name in shared}
+    if _OF_A_FUNCTION[1] in shared:
+        return {"value": _OF_A_FUNCTION[: 1 if groups > 1 else None], **own}
     if not all(name in shared for names in _PANELS.values() for name in names):
         return {name: [name] for name in [name for name in shared if name not in _AXES][:3]}
-    own: dict[str, Sequence[str]] = {name: [name] for name in OF_MEMBERS if name in shared}
     if groups > 1:
         scores = ["best_score"] if own else ["best_score", "score_mean"]
         return {**{f"score, {_LABELS[name]}": [name] for name in scores}, **own}
@@ -182,9 +188,9 @@ def _band(axes: Axes, curves: Sequence[Curve], style: Style) -> Line2D:
 
 
 def _smoothed(x: Column, y: Column) -> tuple[Column, Column]:
-    """A running mean, unless the curve is short or only rises."""
+    """A running mean, unless the curve is short or goes only one way."""
     window = len(y) // _SMOOTHED_POINTS
-    if window < 2 or (np.diff(y) >= 0).all():
+    if window < 2 or (np.diff(y) >= 0).all() or (np.diff(y) <= 0).all():
         return x, y
     weights = np.full(window, 1 / window)
     return np.convolve(x, weights, "valid"), np.convolve(y, weights, "valid")
@@ -195,5 +201,8 @@ def _finish(axes: Axes, x: str, title: str, values: Column) -> None:
     axes.locator_params("x", integer=x == "generation")
     if title == "fitness" and np.nanmin(values) >= 0 and np.nanmax(values) > 10_000:
         axes.set_yscale("symlog")  # a formula with powers spans many decades
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    if title == "value" and len(sizes) and sizes.max() > 1000 * sizes.min():
+        axes.set_yscale("log" if np.nanmin(values) >= 0 else "symlog")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)

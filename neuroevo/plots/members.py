@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 
 from neuroevo.algorithms.map_elites.archive import MAPElites
 from neuroevo.algorithms.map_elites.grid import Grid
+from neuroevo.asktell.experiment import AskTellExperiment
 from neuroevo.plots import curves
 from neuroevo.plots.curves import Column
-from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo_envs.core.errors import InputError
 
@@ -23,10 +23,10 @@ def draw_members(axes: Axes, saved: Checkpoint, run: Path) -> None:
     rows = [member["figures"] for member in saved.members()]
     figures = {name: np.array([row[name] for row in rows], float) for name in rows[0]}
     figures.pop("plays", None)
-    assert isinstance(saved.experiment, EpisodeExperiment)
+    assert isinstance(saved.experiment, AskTellExperiment)
     algorithm = saved.experiment.algorithm_in(saved.state or {})
     if isinstance(algorithm, MAPElites):
-        _archive(axes, algorithm.grid, figures)
+        _archive(axes, algorithm.grid, figures, saved.experiment.sign)
     elif len(figures) < 2:
         raise InputError(f"the members of {run} need two figures to be drawn by")
     else:
@@ -35,18 +35,18 @@ def draw_members(axes: Axes, saved: Checkpoint, run: Path) -> None:
         text.set_parse_math(False)
 
 
-def _archive(axes: Axes, grid: Grid, figures: dict[str, Column]) -> None:
+def _archive(axes: Axes, grid: Grid, figures: dict[str, Column], sign: int) -> None:
     """The first two descriptors. With more, a square shows the best of all the cells behind it."""
-    fitness = figures.pop("fitness")
+    fitness = figures.pop(label := "fitness" if "fitness" in figures else "value")
     cells = np.unravel_index(grid.numbers(np.column_stack(list(figures.values()))), grid.cells)
     (x, y, *_), shape = (*cells, np.zeros_like(cells[0])), (*grid.cells, 1)[:2]
     holders = np.full(shape, -1)
-    for member in fitness.argsort():
+    for member in (sign * fitness).argsort():
         holders[x[member], y[member]] = member
     ends = [_ends(low, high) for low, high in zip(grid.low, grid.high, strict=True)] + [(0, 1)]
     edges = [np.linspace(*ends[axis], shape[axis] + 1) for axis in range(2)]
     mesh = axes.pcolormesh(*edges, np.ma.masked_where(holders < 0, fitness[holders]).T)
-    axes.figure.colorbar(mesh, ax=axes, label="fitness")
+    axes.figure.colorbar(mesh, ax=axes, label=label)
     names = [*figures, ""]
     title = f"{len(fitness):,} of {np.prod(grid.cells):,} cells filled"
     axes.set(xlabel=names[0], ylabel=names[1], title=title, facecolor="0.94")

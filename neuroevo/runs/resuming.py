@@ -15,7 +15,15 @@ from neuroevo.usercode.names import Given, unmarked
 from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.settings import read_toml
 
-_LIMITS = ("generations", "max_env_steps", "evaluations", "target", "pictures", "env_errors", "strict_env")
+_LIMITS = (
+    "generations",
+    "max_env_steps",
+    "evaluations",
+    "target",
+    "pictures",
+    "env_errors",
+    "strict_env",
+)
 _CHANGED_IN_PLACE = (*_LIMITS, "engine", "description")
 """What a resume changes for the whole run, where any other change becomes a stage."""
 

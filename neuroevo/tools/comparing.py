@@ -14,8 +14,10 @@ from neuroevo.logs.groups import labelled
 from neuroevo.logs.metrics import read_metrics
 from neuroevo.playing.agent import Agent
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
+from neuroevo.problems.functions.solution import Solution
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.tools import inference
+from neuroevo.usercode.names import unmarked
 from neuroevo_envs.core.errors import InputError
 
 _USUAL_EPISODES = 1000
@@ -27,7 +29,7 @@ _NOT_THE_METHOD = ("seed", "description", "pictures")
 class Entrant(NamedTuple):
     path: Path
     best: Checkpoint
-    agent: Agent
+    agent: Agent | Solution
     env_steps: int
 
 
@@ -58,8 +60,9 @@ class Group:
 
 class Comparison(NamedTuple):
     episodes: int
+    """It is 0 for runs on a function, which are compared by the value of their best."""
     groups: list[Group]
-    """From the highest interquartile mean down."""
+    """From the best interquartile mean down."""
     pairs: list[inference.Pair]
     cautions: list[str]
 
@@ -79,14 +82,24 @@ def compare(
     }
     for runs in entered.values():
         _refuse_repeats(runs)
-    if episodes is None:
+    kinds = {
+        (isinstance(run.agent, Agent), run.best.experiment.sign)
+        for runs in entered.values()
+        for run in runs
+    }
+    if len(kinds) > 1:
+        raise InputError("runs can be compared only if all play, all minimize or all maximize")
+    ((plays, sign),) = kinds
+    if not plays:
+        episodes = 0
+    elif episodes is None:
         episodes = min(_fresh_episodes(run) for runs in entered.values() for run in runs)
     groups = []
     for name, runs in tqdm(entered.items(), unit="group", leave=False, disable=None):
-        scores = np.array([run.agent.evaluate(episodes, seed).mean for run in runs])
+        scores = np.array([_score(run, episodes, seed) for run in runs])
         groups.append(Group(name, runs, scores, inference.summarise(scores)))
-    groups.sort(key=lambda group: -group.summary.iqm)
-    pairs = inference.pairs({group.name: group.scores for group in groups})
+    groups.sort(key=lambda group: -sign * group.summary.iqm)
+    pairs = inference.pairs({group.name: sign * group.scores for group in groups})
     return Comparison(episodes, groups, pairs, list(_cautions(groups, pairs)))
 
 
@@ -95,9 +108,17 @@ def _enter(run: Path, changes: Mapping[str, Any], compute: Compute, trust: bool)
         raise InputError(f"{run} is neither a sweep nor a run with a {layout.BEST}")
     best = Checkpoint.read(run / layout.BEST, trust)
     agent = best.experiment.with_changes(changes).open(best.require_agent(), compute)
-    if not isinstance(agent, Agent):
+    if isinstance(agent, Solution) and not agent.feasible:
+        raise InputError(f"{run} found no point that meets the constraints, so it has no value")
+    if not isinstance(agent, Agent | Solution):
         raise InputError(f"{run} holds no agent that plays for a score")
     return Entrant(run, best, agent, int(read_metrics(run)["env_steps"][-1]))
+
+
+def _score(run: Entrant, episodes: int, seed: int) -> float:
+    if isinstance(run.agent, Agent):
+        return run.agent.evaluate(episodes, seed).mean
+    return float(run.best.require_agent()["score"])
 
 
 def _refuse_repeats(runs: list[Entrant]) -> None:
@@ -128,7 +149,10 @@ def _cautions(groups: list[Group], pairs: list[inference.Pair]) -> Iterator[str]
         )
     if min(len(group.runs) for group in groups) < _FEW_RUNS:
         yield f"From fewer than {_FEW_RUNS} seeds, an interval tends to be too narrow."
-    if len({repr(run.agent.task.table()) for group in groups for run in group.runs}) > 1:
+    runs = [run for group in groups for run in group.runs]
+    if len({unmarked(getattr(run.best.experiment, "function", "")) for run in runs}) > 1:
+        yield "The runs are on different functions."
+    if len({repr(run.agent.task.table()) for run in runs if isinstance(run.agent, Agent)}) > 1:
         yield "The runs were scored in different envs. --set env.KEY=VALUE changes them all."
     steps = [group.env_steps for group in groups]
     if max(steps) > _UNEQUAL_STEPS * min(steps):
@@ -140,4 +164,6 @@ def _cautions(groups: list[Group], pairs: list[inference.Pair]) -> Iterator[str]
 
 def _method(run: Entrant) -> str:
     table = run.best.experiment.table()
-    return repr({key: value for key, value in table.items() if key not in _NOT_THE_METHOD})
+    return unmarked(
+        repr({key: value for key, value in table.items() if key not in _NOT_THE_METHOD})
+    )

@@ -22,8 +22,8 @@ def draw(comparison: Comparison) -> Figure:
         axes.scatter(group.scores, [row] * len(group.scores), s=14, color=style["color"])
     axes.set_yticks(range(len(names)), names, parse_math=False)
     axes.invert_yaxis()
-    games = f"{comparison.episodes:,} fresh games"
-    axes.set_xlabel(f"score on {games}: runs, interquartile mean and its 95% interval")
+    what = f"score on {comparison.episodes:,} fresh games" if comparison.episodes else "best value"
+    axes.set_xlabel(f"{what}: runs, interquartile mean and its 95% interval")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="x", alpha=0.25)
     return figure

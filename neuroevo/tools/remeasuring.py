@@ -11,6 +11,7 @@ from neuroevo.problems.episodes import formula
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.problems.episodes.scoring import Fitness, scores
 from neuroevo.protocol.checkpoint import Checkpoint
+from neuroevo_envs.core.errors import InputError
 
 
 def remeasured(
@@ -18,7 +19,8 @@ def remeasured(
 ) -> list[dict[str, float]]:
     """For each member: the mean of each formula, and of the score. No file holds a function."""
     members, experiment = saved.members(), saved.experiment.with_changes(changes)
-    assert isinstance(experiment, EpisodeExperiment)
+    if not isinstance(experiment, EpisodeExperiment):
+        raise InputError(f"the members of {saved.path} play no episodes: leave --episodes out")
     fitness = experiment.at(saved.generation).fitness
     return [
         _means(fitness, experiment.open(member, compute).evaluate(episodes, seed))

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from torch import nn
+
 from neuroevo.algorithms import ALGORITHMS
 from neuroevo.algorithms.box import checked_bounds
 from neuroevo.algorithms.cma.search import usual_population
@@ -16,8 +18,9 @@ from neuroevo.protocol import tables
 Table = dict[str, Any]
 
 _CALLS_PER_NUMBER, _MOST_CALLS = 10_000, 1_000_000
-_CALLS_PER_RANGE, _CALLS_FOR_A_MODULE = 100, 200_000
+_CALLS_PER_RANGE, _CALLS_FOR_A_MODULE = 100, 400_000
 _CELLS = 256
+_SMALL_MODULE = 100
 
 
 def added_to(table: Table) -> Table:
@@ -28,6 +31,10 @@ def added_to(table: Table) -> Table:
         if isinstance(asked := table.get("algorithm", {}), Mapping):
             kind = tables.get(asked, "kind", _usual_kind(table))
             usual = _algorithm(table, kind.lower() if isinstance(kind, str) else "", asked)
+            if tables.get(asked, "sigma") is not None:  # the usual floor might lie above it
+                usual.pop("sigma_min", None)
+            if tables.get(asked, "learning_rate") is not None:
+                usual.pop("learning_rate_min", None)
             table = table | {"algorithm": tables.merged(usual, {"kind": kind, **asked})}
     return table
 
@@ -54,7 +61,12 @@ def _usual_kind(table: Table) -> str:
         return "map_elites"
     if table.get("objectives", 1) != 1:
         return "nsga2"
-    return "es" if table.get("data") is not None else "restarts"
+    if table.get("data") is None:
+        return "restarts"
+    module = table.get("module")
+    weights = module.parameters() if isinstance(module, nn.Module) else None
+    is_small = weights and sum(w.numel() for w in weights if w.requires_grad) <= _SMALL_MODULE
+    return "restarts" if is_small else "es"
 
 
 def _algorithm(table: Table, kind: str, asked: Mapping[str, Any]) -> Table:
@@ -77,7 +89,10 @@ def _algorithm(table: Table, kind: str, asked: Mapping[str, Any]) -> Table:
             if kind == "mixed_cma" and table.get("ranges"):
                 usual |= {"sigma": 0.5, "screening": 10}
         case "es" if is_module:
-            usual = {"population": 128, "sigma": 0.2, "learning_rate": 0.05}
+            # Early on, wide steps and decay keep every output in play, even under accuracy.
+            usual = {"population": 128, "sigma": 1, "learning_rate": 0.15, "weight_decay": 0.025}
+            usual |= {"sigma_half_life": 1500, "learning_rate_half_life": 1500}
+            usual |= {"sigma_min": 0.03, "learning_rate_min": 0.005}
         case "es":
             usual = {"population": 32, "sigma": 0.2, "sigma_learning_rate": 0.3}
         case "ga":

@@ -1,7 +1,6 @@
 """A torch module's weights as a genome, and many such modules scored in one pass."""
 
 import copy
-import math
 import queue
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -27,8 +26,7 @@ _LEAST_SCALE = 1 / 8
 class Modules(Space):
     """Copies of `module`, in `eval` mode. The genes are its parameters, but for frozen ones.
 
-    A gene is a weight in units of its tensor's size, so one step size suits every layer. The sizes
-    are powers of two, which keeps the start exact.
+    A gene is a weight in units of its tensor's size, so one step size suits every layer.
     """
 
     def __init__(self, module: nn.Module, bounds: Any, device: str) -> None:
@@ -47,19 +45,29 @@ class Modules(Space):
         self._dtype = torch.float64 if is_double else torch.float32
         self.start = self.point_in(prefixed("weights", self._free))
         if not self.start.isfinite().all():
-            raise InputError(f"{type(module).__name__} has a weight that is NaN or infinite")
+            raise InputError("the module has a weight that is NaN or infinite")
         self.variables = Variables.real(np.zeros(sum(self._sizes), bool))
         self._ends = None if bounds is None else self._checked_ends(bounds)
         self._set_scales(_scales_of(list(self._free.values())))
+        self._origin = self.start[:0]
+        """The weights that a genome of zeros stands for, unless those are zeros."""
         self._working = copy.deepcopy(template)
 
     def points(self, genomes: Tensor) -> Points:
         weights = genomes.to(self._scale) * self._scale
+        if len(self._origin):
+            weights += self._origin
         return weights.clamp_(*self._ends) if self._ends else weights
 
     def genomes(self, points: Points) -> Tensor:
-        genomes: Tensor = points / self._scale
+        genomes: Tensor = (points - self._origin if len(self._origin) else points) / self._scale
         return genomes
+
+    def narrow(self, around: Points, share: float) -> None:
+        """Shrink what any step does to that share, and keep the genome of the point `around`."""
+        origin = self._origin if len(self._origin) else torch.zeros_like(around)
+        self._origin = around.lerp(origin, share)
+        self._set_scales(self._scales * share)
 
     def arguments(self, points: Points) -> Iterator[nn.Module]:
         """One module, with all its tensors set anew each time, since a call may have changed any."""
@@ -95,13 +103,14 @@ class Modules(Space):
 
     def state(self) -> Snapshot:
         """A script may make its module with other random numbers when it resumes."""
-        own = {"scales": self._scales, "sizes": torch.tensor(self._sizes)}
+        own = {"scales": self._scales, "origin": self._origin, "sizes": torch.tensor(self._sizes)}
         return own | prefixed("fixed", self._fixed())
 
     def restore(self, state: Snapshot) -> None:
         if not torch.equal(state["sizes"], torch.tensor(self._sizes)):
             raise InputError("the run was made with a module whose parameters have other shapes")
         self._set_scales(state["scales"])
+        self._origin = state["origin"].to(self.start)
         _assign(self._fixed(), under("fixed", state))
 
     def _fixed(self) -> dict[str, Tensor]:
@@ -177,4 +186,4 @@ def _assign(own: dict[str, Tensor], stored: Snapshot) -> None:
 def _scales_of(weights: list[Tensor]) -> Tensor:
     sizes = [float(each.double().square().mean().sqrt()) for each in weights]
     least = _LEAST_SCALE * float(np.median([size for size in sizes if size] or [1 / _LEAST_SCALE]))
-    return torch.tensor([2.0 ** round(math.log2(max(size, least))) for size in sizes])
+    return torch.tensor([max(size, least) for size in sizes], dtype=torch.float64)

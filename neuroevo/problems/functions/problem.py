@@ -13,12 +13,14 @@ from torch import Tensor
 from neuroevo import seeds
 from neuroevo.algorithms import Algorithm
 from neuroevo.algorithms.box import Array
-from neuroevo.algorithms.candidates import Candidates
+from neuroevo.algorithms.candidates import GENES_AT_ONCE, Candidates
+from neuroevo.algorithms.mirrored import MirroredSettings
 from neuroevo.asktell.problem import Champions, Problem, Scores
 from neuroevo.engines import Compute, ranks
 from neuroevo.problems.functions.batches import Batches
 from neuroevo.problems.functions.calls import Calls
 from neuroevo.problems.functions.judging import Judge
+from neuroevo.problems.functions.modules import Modules
 from neuroevo.problems.functions.ranking import HUGE, fitness_of
 from neuroevo.problems.functions.settings import FunctionSettings
 from neuroevo.problems.functions.spaces import Points
@@ -32,6 +34,7 @@ _CALLS_PER_JUDGING, _GENERATIONS_PER_JUDGING = 10, 5
 """At least this many calls go to the search for each that goes to judging."""
 _SURE = 2
 """Under noise a later champion is likelier to be better, unless it is so many errors behind."""
+_TRIAL_STEPS, _NARROWINGS, _NARROWING = 64, 5, 0.25
 _ALL_NAN_GENERATIONS = 10
 _IDLE_GENERATIONS = 1000
 
@@ -108,6 +111,8 @@ class FunctionProblem(Problem):
     def prepare(self, generation: int) -> bool:
         if generation == 0 and self._judge and self.settings.module:
             self._judge_start(self._judge)
+            if isinstance(self.settings.algorithm, MirroredSettings):
+                self._narrow_steps(self.settings.algorithm)
         return False
 
     def evaluate(self, candidates: Candidates, generation: int) -> Scores:
@@ -293,6 +298,30 @@ class FunctionProblem(Problem):
         self._crown(start, row, 0, error)
         if not (settings.noisy or settings.constraints or settings.descriptors):
             self._calls.try_together(start, judge.batches[0], first)
+
+    def _narrow_steps(self, algorithm: MirroredSettings) -> None:
+        """Steps that suit a new module would ruin a trained one. They shrink until some do well."""
+        assert isinstance(self.space, Modules)
+        assert self._judge
+        space, count = self.space, min(_TRIAL_STEPS, algorithm.population)
+        batch = (self._batches.next(),) if self._batches else ()
+        generator = seeds.generator(self.settings.seed, "narrowing")
+        genome, needed = space.genomes(self._start), 1
+        for attempt in range(_NARROWINGS):
+            spent = self.steps + count + 1 + algorithm.population
+            if spent + self._judge.cost(spent) > self._budget:
+                return
+            fitness = []
+            for first in range(0, count + 1, size := max(GENES_AT_ONCE // space.genes, 2)):
+                noise = torch.randn(min(size, count + 1 - first), space.genes, generator=generator)
+                noise[0] *= first > 0  # the start comes first
+                points = space.points(genome + algorithm.sigma * noise.to(genome))
+                rows = self._calls.of_candidates(points, batch, 2**31 + attempt, math.inf)
+                fitness += self._fitness_of(rows)[:, 0].tolist()
+            if sum(each >= fitness[0] for each in fitness[1:]) >= needed:
+                return
+            space.narrow(self._start, _NARROWING)
+            needed = max(count // 8, 1)
 
     def _hold_contest(self, champions: Champions, generation: int) -> None:
         assert self._judge

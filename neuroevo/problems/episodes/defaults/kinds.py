@@ -55,6 +55,8 @@ def _score_of(task: Task) -> str:
 
 ADAPTERS: dict[str, Callable[[Table, Task], Table]] = {
     "cma": _for_cma,
+    "mixed_cma": _for_cma,
+    "restarts": _for_cma,
     "neat": _for_neat,
     "ga": _for_ga,
     "map_elites": _for_map_elites,
