@@ -44,7 +44,9 @@ def short(score: float) -> str:
 @dataclass
 class Study:
     tasks: tuple[str, ...] = tuple(TASKS)
-    kinds: tuple[str, ...] = tuple(ALGORITHMS)
+    kinds: tuple[str, ...] = tuple(
+        kind for kind in ALGORITHMS if kind not in ("mixed_cma", "restarts")
+    )
     seeds: int = 5
 
     def column(self, task: str) -> tuple[list[str], list[float]]:

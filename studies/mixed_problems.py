@@ -78,7 +78,7 @@ def tree() -> Problem:
 
 
 def pressure_vessel() -> Problem:
-    """Sandgren's (1990), with plates in sixteenths of an inch, and a penalty for each constraint."""
+    """Sandgren's (1990), with plates in sixteenths of an inch, and constraints as penalties."""
 
     def cost(point: Point) -> float:
         shell, head, radius, length = (

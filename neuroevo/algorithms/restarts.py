@@ -51,7 +51,7 @@ class RestartsSettings(AlgorithmSettings):
     inner: Annotated[
         SerializeAsAny[AlgorithmSettings], BeforeValidator(by_kind(_INNER, Algorithm))
     ] = MixedCMASettings()
-    population: int = Field(default_factory=lambda given: given["inner"].population, ge=2)
+    population: int = Field(32, ge=2)
     max_population: int = Field(1024, ge=2)
     growth: int = Field(2, ge=1, le=100)
     small_share: Probability = 0.0
@@ -90,11 +90,10 @@ class RestartsSettings(AlgorithmSettings):
         if not isinstance(table, Mapping):
             return table
         own = {key.lower(): v for key, v in table.items() if key.lower() in cls.model_fields}
-        if others := {key: v for key, v in table.items() if key.lower() not in own}:
-            inner = own.get("inner", {})
-            if not isinstance(inner, Mapping | AlgorithmSettings):
-                return own
-            own["inner"] = dict(inner) | others
+        others = {key: v for key, v in table.items() if key.lower() not in own}
+        if isinstance(inner := own.get("inner", {}), Mapping | AlgorithmSettings):
+            own["inner"] = inner = dict(inner) | others
+            own = {key: inner[key] for key in inner.keys() & {"population"}} | own
         return own
 
 

@@ -91,3 +91,10 @@ def test_an_rnn_balances_the_real_cart_pole_with_its_velocities_hidden(tmp_path)
             seen, _, *ends, _ = env.step(agent.act(seen[::2]))
             steps, is_over = steps + 1, any(ends)
     assert (run.engine, steps / 10 >= 475) == ("fused", True)
+
+
+@pytest.mark.slow
+def test_the_digits_are_learned_from_accuracy_alone(tmp_path):
+    from examples.digits import main
+
+    assert main(generations=100, out=tmp_path, threads=1) > 0.4  # chance is 0.1

@@ -21,6 +21,15 @@ KINDS = {name: {"experiment": name, "set": quick.changes(name)} for name in BUND
         },
         "set": SMALL,
     },
+    "function": {
+        "experiment": {
+            "evolution": "function",
+            "function": "scipy.optimize:rosen",
+            "initial": [0, 0, 0],
+            "bounds": [-5, 5],
+        },
+        "set": {"generations": 2},
+    },
     "cma": {"experiment": "snake-cma", "set": SMALL | {"policy.hidden": []}},
     "state-machine": {
         "experiment": "walker",

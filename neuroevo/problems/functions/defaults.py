@@ -84,6 +84,8 @@ def _algorithm(table: Table, kind: str, asked: Mapping[str, Any]) -> Table:
             )
             usual["inner"] = _algorithm(table, str(inner_kind).lower(), {})
             usual["population"] = usual["inner"].pop("population", 64)
+            if isinstance(inner, Mapping):
+                usual["population"] = tables.get(inner, "population", usual["population"])
         case "mixed_cma" | "cma":
             usual = {"population": population, "sigma": 0.2 if is_module else 0.3}
             if kind == "mixed_cma" and table.get("ranges"):

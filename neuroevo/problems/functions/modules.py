@@ -50,7 +50,7 @@ class Modules(Space):
         self._ends = None if bounds is None else self._checked_ends(bounds)
         self._set_scales(_scales_of(list(self._free.values())))
         self._origin = self.start[:0]
-        """The weights that a genome of zeros stands for, unless those are zeros."""
+        """The weights that a genome of zeros stands for, if not zeros."""
         self._working = copy.deepcopy(template)
 
     def points(self, genomes: Tensor) -> Points:
@@ -70,7 +70,7 @@ class Modules(Space):
         self._set_scales(self._scales * share)
 
     def arguments(self, points: Points) -> Iterator[nn.Module]:
-        """One module, with all its tensors set anew each time, since a call may have changed any."""
+        """One module, whose tensors are all set anew each time, since a call may change any."""
         own = _tensors_of(self._working)
         fixed = [(own[name], each) for name, each in self._fixed().items()]
         parts = [(own[name], each) for name, each in self.parts(points).items()]
