@@ -17,6 +17,7 @@ import tyro
 from neuroevo.protocol import tables
 from neuroevo.text import shell
 from neuroevo_envs.core.errors import InputError, blame, users_frames
+from neuroevo_envs.processes.watchdog import watched
 
 if TYPE_CHECKING:
     from neuroevo.engines import Compute
@@ -106,10 +107,12 @@ def main(command: type[Command], arguments: Sequence[str] | None = None) -> None
     parsed = tyro.cli(command, args=arguments, prog=f"neuroevo {name}", config=config)
     previous = signal.signal(signal.SIGTERM, _interrupt)
     try:
-        with warnings.catch_warnings():
+        with watched(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
             parsed.run()
     except KeyboardInterrupt as interrupt:
+        for at in users_frames(interrupt)[-1:]:  # which is where an env hangs, if it does
+            print(f"It was in {at.name} ({at.filename}, line {at.lineno}).", file=sys.stderr)
         sys.exit(128 + (interrupt.args[0] if interrupt.args else signal.SIGINT))
     except BrokenPipeError:  # the reader has had enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -10,7 +10,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import find_highest_version, parse_env_id
 
 from neuroevo.engines.keywords import with_switches
-from neuroevo.usercode.importing import import_named
+from neuroevo.usercode.importing import import_named, shadowing
 from neuroevo.usercode.names import name_for
 from neuroevo_envs.core.errors import InputError, blaming, choose
 from neuroevo_envs.foreign.recipe import Wrapping
@@ -41,12 +41,13 @@ def resolved(given: Any, entry_point: Any) -> tuple[Literal["id", "entry_point"]
         raise InputError("needs an id, such as 'CartPole-v1'")
     module, _, name = str(given).removeprefix("neuroevo_envs:").rpartition(":")
     if not module:
-        return "id", _registered(name)
+        return "id", _registered(name, "For an env that a module registers, write module:EnvId")
     if module == "envpool":
         raise InputError(f"EnvPool's envs cannot be given a seed for each episode: use {name}")
     imported = import_named(f"{module}:")
+    hint = shadowing(module) or f"{getattr(imported, '__file__', module)} does not register it"
     try:
-        return "id", f"{module}:{_registered(name)}"
+        return "id", f"{module}:{_registered(name, hint)}"
     except InputError:
         if not callable(getattr(imported, name, None)):
             raise
@@ -83,7 +84,7 @@ def wrappings(table: list[Any]) -> tuple[Wrapping, ...]:
     )
 
 
-def _registered(name: str) -> str:
+def _registered(name: str, hint: str) -> str:
     """The registered id that `name` spells. Without a version, it is the latest."""
     _import_home_of(name)
     try:
@@ -95,8 +96,7 @@ def _registered(name: str) -> str:
     try:
         return choose(name, gym.registry, "env id")
     except InputError as error:
-        hint = "For an env that a module registers, write module:EnvId."
-        raise InputError(f"{str(error).partition(' Choose from')[0]} {hint}") from None
+        raise InputError(f"{str(error).partition(' Choose from')[0]} {hint}.") from None
 
 
 def _import_home_of(name: str) -> None:

@@ -52,10 +52,24 @@ def import_named(name: str) -> Any:
     except (Exception, SystemExit) as error:
         if name.startswith("__main__:"):
             raise InputError(_give_again(name)) from None
+        advice = shadowing(name) or "It must be installed, or be in the current folder"
         raise InputError(
-            f"cannot import {name.rstrip(':')!r} ({describe(error)}). It must be installed, or be "
-            "in the current folder"
+            f"cannot import {name.rstrip(':')!r} ({describe(error)}). {advice}"
         ) from error
+
+
+def shadowing(name: str) -> str:
+    """If a folder was imported in place of the module in `name`, a sentence on what to do."""
+    module = sys.modules.get(name.partition(":")[0])
+    for folder in map(Path, getattr(module, "__path__", ())):
+        file, taken = f"{folder.name}.py", f"Python took the folder {folder} for that module"
+        if (folder / file).exists():
+            return f"{taken}. Run this from inside the folder, which holds {file}"
+        if folder.with_name(file).exists():
+            return f"{taken}, in place of {file}. Rename the folder"
+        if not getattr(module, "__file__", None):
+            return f"{taken}. Rename the folder, and install the module or put {file} here"
+    return ""
 
 
 def _give_again(name: str) -> str:

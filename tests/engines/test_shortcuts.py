@@ -176,6 +176,22 @@ def test_a_callbacks_change_holds_from_the_next_generation_on(where, train_on, m
     assert run.best_score == -6
 
 
+class Diarist(habits.Larger):
+    diary = {}  # noqa: RUF012
+
+    def step(self, action):
+        self.diary[len(self.diary)] = action
+        return super().step(action)
+
+
+def test_what_an_env_itself_notes_down_is_no_change(train_on):
+    def play(run):
+        return run.generations and run.best.evaluate(1)
+
+    noting, quiet = train_on(Diarist, name="noting", callback=play), train_on(habits.Larger)
+    assert rows(noting.path) == rows(quiet.path)
+
+
 def costing_from(first, step):
     def changed(env, action):
         seen, reward, *rest = step(env, action)

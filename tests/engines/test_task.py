@@ -1,5 +1,6 @@
 """Envs as people make them: callables, wrappers and action masks."""
 
+import sys
 from functools import partial
 
 import gymnasium as gym
@@ -124,6 +125,20 @@ def test_such_a_word_stays_text_where_text_is_wanted_and_is_refused_where_that_i
     for unclear in {"hard": "nope"}, {"rain": "no"}, {"config": {"rain": "off"}}:
         with pytest.raises(InputError, match="false"):
             Task(make, **unclear)
+
+
+@pytest.mark.parametrize("name", ["lane:Lane-v0", "lane:make"])
+def test_the_advice_works_where_a_folder_is_named_like_the_module(name, tmp_path, monkeypatch):
+    (folder := tmp_path / "lane").mkdir()
+    source = "import gymnasium\nfrom tests.habits import Larger as make\n"
+    (folder / "lane.py").write_text(source + "gymnasium.register('Lane-v0', make)")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(InputError, match=r"Run this from inside the folder, which holds lane\.py"):
+        Task(name)
+    del sys.modules["lane"]
+    monkeypatch.syspath_prepend(folder)
+    assert Task(name).action_space.n == 2
+    del sys.modules["lane"], gym.registry["Lane-v0"]
 
 
 def test_masks_can_be_turned_off(train_on):

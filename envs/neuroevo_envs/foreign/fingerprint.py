@@ -5,17 +5,17 @@ and whatever those hold. A copy of the env is out of date once any of them chang
 """
 
 import operator
+import re
 import zlib
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, starmap, zip_longest
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 
 from neuroevo_envs.core.errors import NOT_THE_USERS
 
@@ -26,12 +26,13 @@ _ENVS_OF_GYMNASIUM = ("gymnasium.envs.", "gymnasium.wrappers.")
 
 
 class Fingerprint:
-    def __init__(self, roots: Mapping[str, Any]) -> None:
+    def __init__(self, roots: Iterable[tuple[str, Any]]) -> None:
         self.values: dict[str, Any] = {}
         """By a name such as `Maze.size`: the number or text there, or else a description."""
-        self._holders: dict[int, tuple[Any, tuple[Any, ...]]] = {}
+        self._holders: dict[int, Any] = {}
+        self._cells: list[tuple[CellType, Any]] = []
         self._arrays: list[tuple[Any, Any]] = []
-        queue, seen = deque((name, root, frozenset[str]()) for name, root in roots.items()), {}
+        queue, seen = deque((name, root, frozenset[str]()) for name, root in roots), {}
         while queue and len(self.values) < _MAX_THINGS:
             name, thing, words = queue.popleft()
             self.values.setdefault(name, described := _described(thing))
@@ -40,14 +41,20 @@ class Fingerprint:
             elif (key := (id(thing), isinstance(thing, ModuleType) and words)) not in seen:
                 seen[key] = thing
                 words = _names_in(thing.__code__) if isinstance(thing, FunctionType) else words
-                queue.extend((*part, words) for part in self._parts(name, thing, words))
+                with suppress(
+                    Exception
+                ):  # extension types lack what others have, and proxies raise
+                    queue.extend((*part, words) for part in self._parts(name, thing, words))
+        self._views = [h.values() if isinstance(h, Mapping) else h for h in self._holders.values()]
+        self._held = list(chain.from_iterable(self._views))
 
     def is_current(self) -> bool:
         """A quick test. If it fails, a new fingerprint may still have the same values."""
-        for holder, held in self._holders.values():
-            now = _held_by(holder)
-            if len(now) != len(held) or not all(map(operator.is_, now, held)):
-                return False
+        now = chain.from_iterable(self._views)
+        if not all(starmap(operator.is_, zip_longest(now, self._held, fillvalue=self))):
+            return False
+        if not all(_content_of(cell) is content for cell, content in self._cells):
+            return False
         return all(_described(array) == described for array, described in self._arrays)
 
     def _parts(self, name: str, thing: Any, words: frozenset[str]) -> Iterator[tuple[str, Any]]:
@@ -70,15 +77,16 @@ class Fingerprint:
         elif isinstance(thing, FunctionType):
             if _is_env_code(home := str(thing.__globals__.get("__name__"))):
                 yield from self._items(f"{home}.{{}}", thing.__globals__, words)
-                yield f"the defaults of {name}", thing.__defaults__
+                yield f"{name}.__defaults__", thing.__defaults__
                 for key, cell in zip(thing.__code__.co_freevars, thing.__closure__ or ()):  # noqa: B905
-                    yield from ((f"{key} in {name}", each) for each in self._hold(cell))
+                    self._cells.append((cell, content := _content_of(cell)))
+                    yield f"{name}.{key}", content
         elif isinstance(thing, type):
             for kind in thing.__mro__:
                 if _is_env_code(kind.__module__):
                     yield from self._items(f"{kind.__name__}.{{}}", vars(kind))
         elif _is_env_code(type(thing).__module__) or type(thing).__name__.endswith("Namespace"):
-            yield f"the class of {name}", not isinstance(thing, EnvSpec) and type(thing)
+            yield f"{name}.__class__", type(thing)
             yield from self._items(f"{name}.{{}}", getattr(thing, "__dict__", {}))
 
     def _items(
@@ -91,10 +99,10 @@ class Fingerprint:
             if not is_pythons:
                 yield before + f"{{{after}".format(key), holder[key]
 
-    def _hold(self, holder: Any) -> tuple[Any, ...]:
-        held = _held_by(holder)
-        self._holders[id(holder)] = holder, held
-        return held
+    def _hold(self, holder: Any) -> None:
+        """Keep it for the quick test."""
+        if not isinstance(holder, tuple) and len(holder) <= _MAX_THINGS:
+            self._holders[id(holder)] = holder
 
 
 def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:
@@ -103,12 +111,14 @@ def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str
     return shared + sorted(first.keys() ^ second.keys())
 
 
-def _held_by(holder: Any) -> tuple[Any, ...]:
-    if isinstance(holder, CellType):
-        with suppress(ValueError):  # it is empty
-            return (holder.cell_contents,)
-        return ()
-    return tuple(islice(holder.values() if hasattr(holder, "values") else holder, _MAX_THINGS))
+def is_within(name: str, others: Container[str]) -> bool:
+    """Whether it is one of the others, or names a part of one."""
+    return any(name[: end.start()] in others for end in re.finditer(r"[.\[]|$", name))
+
+
+def _content_of(cell: CellType) -> Any:
+    with suppress(ValueError):  # it is empty
+        return cell.cell_contents
 
 
 def _described(thing: Any) -> Any:

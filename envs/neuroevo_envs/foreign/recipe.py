@@ -1,5 +1,6 @@
 """How to make an env, in any process."""
 
+import faulthandler
 import inspect
 import sys
 import warnings
@@ -46,6 +47,8 @@ class Recipe:
 
     def make_quietly(self, **overrides: Any) -> Env:
         """Without Gymnasium's checker, and with whatever it raises as one message."""
+        if sys.__stderr__ and not faulthandler.is_enabled():  # so that a crash shows its place
+            faulthandler.enable(sys.__stderr__, all_threads=False)
         with blaming(self.name):
             self.portable()  # which imports MuJoCo, if the env uses it
             with _mujoco_warnings_as_pythons():

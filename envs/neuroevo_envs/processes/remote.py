@@ -1,6 +1,6 @@
 """An object in a process of its own, where it may crash without harm.
 
-This is the one way in which the toolkit starts Python processes.
+This is the one way in which the toolkit starts Python processes to do its work.
 `python -m neuroevo_envs.processes.remote` serves one to the process that started it. It is a plain
 subprocess, since `multiprocessing` would run the user's script anew, and it lives here so that it
 can start without importing torch.
@@ -50,9 +50,10 @@ class Remote:
             self._greeting = pickle.dumps(sys.path) + cloudpickle.dumps(make)
         except Exception as error:
             raise NotSendableError(f"it cannot be pickled ({describe(error)})") from error
+        is_main_thread = threading.current_thread() is threading.main_thread()
         self._what, self._is_ready = what, False
         self.process = subprocess.Popen(
-            [sys.executable, "-m", __name__, str(os.getpid())],
+            [sys.executable, "-m", __name__, str(os.getpid()), str(is_main_thread)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL if is_quiet else None,
@@ -143,9 +144,9 @@ def _answer(answers: IO[bytes], work: Callable[[], Any]) -> None:
     answers.flush()
 
 
-def _die_with(parent: int) -> None:
+def _die_with(parent: int, is_of_main_thread: bool) -> None:
     """Even if this process has hung by then. Only Linux can end one that hangs in C code."""
-    if sys.platform == "linux":
+    if sys.platform == "linux" and is_of_main_thread:  # this follows the thread, not the process
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
     def watch() -> None:
@@ -159,7 +160,7 @@ def _die_with(parent: int) -> None:
 def _serve() -> None:
     """Answer the parent's calls, until it closes the pipe or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    _die_with(int(sys.argv[1]))
+    _die_with(int(sys.argv[1]), sys.argv[2] == "True")
     faulthandler.enable(all_threads=False)
     if sys.platform != "win32":
         faulthandler.register(signal.SIGUSR1, all_threads=False, chain=True)

@@ -8,9 +8,11 @@ from torch import Tensor
 
 from neuroevo.engines.matches import Episodes
 
-_STEPS_PER_CHECKED_STEP = {"env": 60, "stepped stand-in": 250, "fused": 150_000}
+_STEPS_PER_CHECKED_STEP = {"env": 60, "stepped stand-in": 250, "fused": 300_000}
 """By what was played. Each makes the checks about 2% of the time, or less."""
 _FIRST_CREDIT, _FIRST_AT_ONCE = 600, 3
+_CALLS_BETWEEN_LOOKS = 10
+"""After so many, merely looking through each call's results would cost a twin too much."""
 _GAMES_PER_CHECKED_GAME = 30
 
 
@@ -19,6 +21,7 @@ class Budget:
     credit: float = _FIRST_CREDIT
     """How many steps may now be checked."""
     checks: int = 0
+    calls: int = 0
     endings: list[int] = field(default_factory=list)
     """The kinds of ending on which a stand-in has been checked."""
 
@@ -38,13 +41,15 @@ class Budget:
 
         So few can be that each new kind of ending gets one: early or not, and paid or not.
         """
+        if self.calls > _CALLS_BETWEEN_LOOKS and self.calls % _CALLS_BETWEEN_LOOKS:
+            return []
         steps, rewards = (episodes[name].cpu().numpy().ravel() for name in ("steps", "reward"))
         endings, picks = 2 * (steps >= limit) + (rewards > 0), []
         for ending in np.flatnonzero(np.bincount(endings)).tolist():
             if ending not in self.endings:
                 self.endings = [*self.endings, ending]
                 picks.append(int((steps * (endings == ending)).argmax()))
-        if not picks and self.credit > 0 and len(steps):
+        if not picks and self.credit > _FIRST_CREDIT and len(steps):
             picks.append(int(self._dice(seeds).integers(len(steps))))
         return picks
 
@@ -53,6 +58,7 @@ class Budget:
 
         A check also makes an env, which may take any time. So each counts for more than the last.
         """
+        self.calls += 1
         self.credit += steps / _STEPS_PER_CHECKED_STEP[played]
         for each in checked:
             self.checks += 1

@@ -23,7 +23,7 @@ from neuroevo.engines.stepped.workers import Ask, Objection
 from neuroevo.engines.task import Shortcut, Task
 from neuroevo.policies import Policy
 from neuroevo_envs.core.errors import InputError
-from neuroevo_envs.foreign.fingerprint import differences
+from neuroevo_envs.foreign.fingerprint import differences, is_within
 from neuroevo_envs.twins import DiffersError
 
 _SHORTCUTS: tuple[Shortcut, ...] = get_args(Shortcut)
@@ -66,7 +66,8 @@ class CheckedEngine(Engine):
             self.revisions += (self._lengths.longest is not None) != was_endless
         else:
             episodes = play(matches)
-        self._restless.update(self._changes())
+        if self.name != "fused":
+            self._restless.update(self._changes())
         return episodes
 
     def change_to(self, task: Task) -> None:
@@ -180,6 +181,7 @@ class CheckedEngine(Engine):
             if cause := self._referee.objection_to(stand_in, trace):
                 raise DiffersError(cause)
             checked.append(float(len(actions)))
+            self._restless.update(self._changes())
         played = "fused" if self.name == "fused" else "stepped stand-in"
         self._budget.note(played, float(episodes["steps"].sum()), checked)
         return episodes
@@ -206,14 +208,14 @@ class CheckedEngine(Engine):
         follows, theirs = ask(_report, trace)
         ours = self._fingerprint.values
         for name in differences(ours, theirs):
-            if name in ours and name in theirs and name not in self._restless:
+            if name in ours and name in theirs and not is_within(name, self._restless):
                 return f"a worker process would have another {name}"
         is_at_fault = not follows and self._referee.follows(trace)
         return "it plays differently in a worker process" if is_at_fault else None
 
     def _notice_changes(self) -> None:
         """A callback may have changed the env. No copy from before can then be trusted."""
-        changed = [name for name in self._changes() if name not in self._restless]
+        changed = [name for name in self._changes() if not is_within(name, self._restless)]
         if not changed:
             return
         if ranks.count() > 1:

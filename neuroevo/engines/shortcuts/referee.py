@@ -44,9 +44,8 @@ class Referee:
 
     def fingerprint(self) -> Fingerprint:
         recipe = self.task.recipe
-        roots = {f"layer {at}": kind for at, kind in enumerate(self._classes)}
-        makers = creator_of(recipe.source), *(each.wrap for each in recipe.wrappers)
-        return Fingerprint(roots | {f"maker {at}": each for at, each in enumerate(makers)})
+        roots = creator_of(recipe.source), *(each.wrap for each in recipe.wrappers), *self._classes
+        return Fingerprint((getattr(each, "__name__", "the factory"), each) for each in roots)
 
     def without_false_stand_ins(self, task: Task) -> Task:
         """A first check, on random play. It finds the same wherever a run is taken up."""
@@ -167,7 +166,7 @@ class Referee:
 
 def _flags_in(envs: list[Env]) -> dict[str, Any]:
     """The whole numbers and flags that the first holds. Anything else would show at once."""
-    values = Fingerprint({"env": envs[:1]}).values
+    values = Fingerprint([("env", envs[:1])]).values
     return {
         k: v for k, v in values.items() if str(v).lstrip("-").isdigit() or v in ("True", "False")
     }
