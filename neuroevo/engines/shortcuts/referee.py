@@ -14,7 +14,7 @@ from neuroevo.engines.stepped.traces import Trace
 from neuroevo.engines.task import Shortcut, Task
 from neuroevo_envs.core.errors import InputError, describe
 from neuroevo_envs.foreign.fingerprint import Fingerprint
-from neuroevo_envs.foreign.recipe import Env, creator_of, layers_of
+from neuroevo_envs.foreign.recipe import creator_of, layers_of
 
 CAUSES: dict[Shortcut, str] = {
     "twin": "the env plays differently",
@@ -24,7 +24,7 @@ CAUSES: dict[Shortcut, str] = {
 }
 
 _FIRST_STEPS = 30
-_RIVALS = 8
+_RIVALS, _TRIES_FOR_LEFTOVERS = 8, 4
 _OPENINGS, _OPENING_STEPS = 100, 4
 
 
@@ -52,7 +52,8 @@ class Referee:
         if task.twin and (cause := self.objection_to("twin", self.trace)):
             task = task.without("twin", cause=cause)
         if task.has_foreign_vector_env and (cause := self.objection_to("vector env", self.trace)):
-            task = task.without("vector env", cause=cause)
+            # Many take other keywords or give other spaces, and so never claimed to be the same.
+            task = task.without("vector env", cause=cause * (cause == CAUSES["vector env"]))
         return task
 
     def objection_to(self, stand_in: Shortcut, trace: Trace) -> str | None:
@@ -127,10 +128,12 @@ class Referee:
 
     def _remembers(self, used: SingleEnvDriver) -> bool:
         """What a reset leaves behind may show only rarely, as a sticky last action does."""
-        for driver in (used, self._plain):
-            plain.at_random(self.task, driver, [SEED], 1)
-        ours, theirs = (_flags_in(each.envs) for each in (used, self._plain))
-        if ours == theirs:
+        new = _flags_after_reset(self._plain)
+        for seed in range(SEED, SEED + _TRIES_FOR_LEFTOVERS):
+            plain.at_random(self.task, used, [seed], _OPENING_STEPS)
+            if _flags_after_reset(used) != new:
+                break
+        else:
             return False
         seeds = range(SEED, SEED + _OPENINGS)
         traces = [plain.at_random(self.task, used, [seed], _OPENING_STEPS) for seed in seeds]
@@ -164,9 +167,11 @@ class Referee:
             return not plain.agree(self.trace, plain.replayed(task, used, self.trace))
 
 
-def _flags_in(envs: list[Env]) -> dict[str, Any]:
-    """The whole numbers and flags that the first holds. Anything else would show at once."""
-    values = Fingerprint([("env", envs[:1])]).values
+def _flags_after_reset(driver: SingleEnvDriver) -> dict[str, Any]:
+    """The whole numbers and flags that an instance holds. Anything else would show at once."""
+    driver.start(np.array([SEED]))
+    driver.finish()
+    values = Fingerprint([("env", driver.envs[:1])]).values
     return {
         k: v for k, v in values.items() if str(v).lstrip("-").isdigit() or v in ("True", "False")
     }
