@@ -38,6 +38,16 @@ class SharedPair(Larger):
         return self.pair.copy()
 
 
+class LateSharer(Larger):
+    length, shared = 40, np.zeros(2, np.float32)
+
+    def deal(self):
+        super().deal()
+        if self.turn > 33:
+            self.shared[:], self.pair = self.pair, self.shared
+        return self.pair.copy()
+
+
 class SharedBuffer(Larger):
     """Its state is its own, but all instances hand out one array."""
 

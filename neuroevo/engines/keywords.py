@@ -56,7 +56,7 @@ def _read(key: str, value: Any, kind: type | None) -> Any:
     if word in ("false", "no", "off"):
         raise InputError(
             f"{key} is the text {value!r}, which Python counts as true. Write false, with no "
-            "quotes. If the env wants that text, give a function that makes the env"
+            "quotes. If the env wants that text, set env.keep_text = true"
         )
     return value
 

@@ -74,13 +74,14 @@ def wrapper_names(table: list[Any]) -> list[str]:
     return [each if isinstance(each, str) else each["class"] for each in table]
 
 
-def wrappings(table: list[Any]) -> tuple[Wrapping, ...]:
+def wrappings(table: list[Any], keep_text: bool) -> tuple[Wrapping, ...]:
     keywords = [{} if isinstance(each, str) else dict(each) for each in table]
     for each in keywords:
         each.pop("class", None)
     wraps = map(import_named, wrapper_names(table))
     return tuple(
-        Wrapping(wrap, with_switches(wrap, own)) for wrap, own in zip(wraps, keywords, strict=True)
+        Wrapping(wrap, own if keep_text else with_switches(wrap, own))
+        for wrap, own in zip(wraps, keywords, strict=True)
     )
 
 

@@ -47,6 +47,7 @@ class Task:
     """`id` is any Gymnasium id, or a callable that makes an env.
 
     With `module:` before an id, that module is imported first. `entry_point` names a callable.
+    With `keep_text`, a setting such as "no" goes to the env as that text.
     """
 
     def __init__(
@@ -55,10 +56,12 @@ class Task:
         *,
         entry_point: Any = None,
         wrappers: Any = (),
+        keep_text: bool = False,
         **settings: Any,
     ) -> None:
         self._key, self._name = naming.resolved(id, entry_point)
         self.id = unmarked(self._name)
+        self._keeps_text = keep_text
         self.wrappers = naming.wrapper_table(wrappers)
         module, _, registered = self._name.rpartition(":")
         own_code = [f"{module}:"] * bool(module) if self._key == "id" else [self._name]
@@ -78,10 +81,11 @@ class Task:
         else:
             limit = keywords.step_limit(settings.pop("max_episode_steps", None))
             keywords.check_storable(settings, self.wrappers)
-            with blaming(name):
-                creator = creator_of(source)
-            settings = keywords.with_switches(creator, settings, getattr(source, "kwargs", {}))
-        recipe = Recipe(name, source, settings, limit, naming.wrappings(self.wrappers))
+            if not keep_text:
+                with blaming(name):
+                    creator = creator_of(source)
+                settings = keywords.with_switches(creator, settings, getattr(source, "kwargs", {}))
+        recipe = Recipe(name, source, settings, limit, naming.wrappings(self.wrappers, keep_text))
         self._looks = looks.of_game(self.game) if self.game else looks.of(recipe, self.is_compiled)
         self.recipe = replace(recipe, max_episode_steps=self._looks.limit)
         self.observation_space, self.action_space = self._looks.spaces
@@ -97,12 +101,12 @@ class Task:
             return table
         if not isinstance(table, Mapping):
             raise InputError(f"should be a table, not {table!r}")
-        ours = ("id", "entry_point", "wrappers")
+        ours = ("id", "entry_point", "wrappers", "keep_text")
         return cls(**{k.lower() if k.lower() in ours else k: value for k, value in table.items()})
 
     def table(self) -> dict[str, Any]:
-        wrappers = {"wrappers": self.wrappers} if self.wrappers else {}
-        return {self._key: self._name} | wrappers | self.settings
+        ours = {self._key: self._name, "wrappers": self.wrappers, "keep_text": self._keeps_text}
+        return {key: value for key, value in ours.items() if value} | self.settings
 
     def make_env(self, **overrides: Any) -> gym.Env[Any, Any]:
         return self.recipe.make(**overrides)

@@ -4,6 +4,7 @@ A step gives the settings that a format lacked, with the values that its runs ha
 that no longer exist. So a stored agent acts as it did, whatever today's defaults are.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ FORMAT = 3
 Table = Mapping[str, Any]
 
 _IN_EVERY_RUNS_CONFIG = {"description", "evolution", "log_every", "champion_every", "stages"}
+_TEXT_FOR_NO = re.compile(r"': ' *(false|no?|off) *'", re.IGNORECASE)
 _DROPPED = {"conventions"}
 
 
@@ -29,6 +31,8 @@ def _lacking_in_1(config: Table) -> Table:
 def _lacking_in_2(config: Table) -> Table:
     is_module = tables.flattened(config).get("policy.kind") == "module"
     of_envs = {"strict_env": False} if config.get("evolution", "ask_tell") == "ask_tell" else {}
+    if _TEXT_FOR_NO.search(repr(config.get("env"))):
+        of_envs["env.keep_text"] = True
     return of_envs | ({"policy.outputs": "scores"} if is_module else {})
 
 

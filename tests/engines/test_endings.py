@@ -89,6 +89,23 @@ def test_an_env_that_raises_stops_the_run_and_the_named_setting_ranks_it_last(fo
     assert run.history["fitness_min"].min() < -6
 
 
+class Unlucky(habits.Larger):
+    def reset(self, *, seed=None, options=None):
+        assert seed % 5
+        return super().reset(seed=seed)
+
+
+def test_errors_that_the_seed_decides_stop_no_probe_and_no_generation(tmp_path):
+    changes = FEW | {"env_errors": "rank_last", "policy.normalise": True}
+    with pytest.warns(UserWarning, match="Such episodes rank last"):
+        run = neuroevo.evolve(
+            env=Unlucky, generations=12, set=changes, engine="torch", out=tmp_path
+        )
+    assert run.generations == 12
+    with pytest.warns(UserWarning, match="Such episodes rank last"):
+        assert run.best.evaluate(10).rates == {"failed": 0.2}
+
+
 def test_a_stopped_run_goes_on_with_that_setting(train_on, tmp_path, monkeypatch):
     def fail_later(run):
         if run.generations == 1:

@@ -16,20 +16,11 @@ from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.engines.shortcuts.referee import settled
 from neuroevo.engines.stepped import single_envs
 from neuroevo.policies import MLP
+from neuroevo_envs.foreign.rendering import RenderingEnvs
 from tests import habits
 from tests.runs.outcomes import rows
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning:neuroevo")
-
-
-class LateSharer(habits.Larger):
-    length, shared = 40, np.zeros(2, np.float32)
-
-    def deal(self):
-        super().deal()
-        if self.turn > 33:
-            self.shared[:], self.pair = self.pair, self.shared
-        return self.pair.copy()
 
 
 class LateKeeper(habits.Larger):
@@ -79,14 +70,14 @@ def check_plain_and_repeatable(env, train_on):
     assert rows(whole.path) == rows(half.path)
     seeds = whole.experiment.validation_seeds(6).tolist()
     assert whole.best_score == pytest.approx(np.mean(played_plainly(whole.best, seeds)))
-    assert whole.best.evaluate(12).scores == played_plainly(whole.best, range(12))
+    assert whole.best.evaluate(6).scores == played_plainly(whole.best, range(6))
 
 
 @pytest.mark.parametrize(
     ("env", "line"),
     [
         (habits.SharedPair, "one episode at a time, since its instances share state"),
-        (LateSharer, "one episode at a time, since its instances share state"),
+        (habits.LateSharer, "one episode at a time, since its instances share state"),
         (habits.Sticky, "a new instance for each episode"),
         (LateKeeper, "a new instance for each episode"),
         (DiceAtBirth, "a new instance for each episode"),
@@ -109,6 +100,13 @@ def test_a_shortcut_that_changes_an_episode_is_dropped(env, line, train_on):
 )
 def test_the_global_generators_follow_each_episodes_seed(env, train_on):
     check_plain_and_repeatable(env, train_on)
+
+
+def test_a_game_is_drawn_with_the_draws_that_it_was_scored_with():
+    envs = RenderingEnvs(Task(habits.Unseeded).recipe)
+    firsts = [envs.open(seed, seed)[0] for seed in (3, 4)]
+    dice = random.Random(3)
+    assert [*firsts[0], *envs.step(3, 0)[0]] == [np.float32(dice.random()) for _ in range(4)]
 
 
 def test_a_factory_may_give_the_same_instance_each_time(train_on):

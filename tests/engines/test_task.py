@@ -10,6 +10,7 @@ import pytest
 import neuroevo
 from neuroevo import InputError
 from neuroevo.engines import Task
+from neuroevo.protocol.migrations import upgraded
 from neuroevo.protocol.tables import parse_assignments
 from tests import habits
 from tests.policies.exported import assert_onnx_acts_as
@@ -113,6 +114,11 @@ def test_a_word_for_no_means_false_to_an_env_or_a_wrapper(word):
     assert len(Task("FrozenLake-v1", is_slippery=word).make_env().unwrapped.P[0][1]) == 1
     wrapper = {"class": "gymnasium.wrappers:TimeAwareObservation", "flatten": word}
     assert isinstance(Task("CartPole-v1", wrappers=wrapper).observation_space, gym.spaces.Dict)
+
+
+def test_a_run_that_was_stored_with_such_a_word_keeps_its_env():
+    stored = upgraded(2, {"env": {"id": "FrozenLake-v1", "is_slippery": "no"}})
+    assert len(Task.from_table(stored["env"]).make_env().unwrapped.P[0][1]) == 3
 
 
 def test_such_a_word_stays_text_where_text_is_wanted_and_is_refused_where_that_is_unclear():

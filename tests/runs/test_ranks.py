@@ -47,6 +47,12 @@ RUNS = {
         "engine": "torch",
         "set": {"algorithm.population": 10, "validation.episodes": 5, "pictures": False},
     },
+    "instances that share state late": {
+        "env": "tests.habits:LateSharer",
+        "engine": "torch",
+        "set": {"algorithm.population": 10, "fitness.episodes": 1, "validation.episodes": 2},
+        "trust": True,
+    },
     "running statistics, fused": {
         "env": "Pendulum-v1",
         "set": {"algorithm.population": 10, "policy.normalise": "running", "pictures": False},

@@ -1,9 +1,10 @@
 """Rendering a foreign env, which may be in another process."""
 
 import os
+import random
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from ctypes.util import find_library
 from typing import Any
 
@@ -26,18 +27,23 @@ class RenderingEnvs:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
         self.envs: dict[int, Env] = {}
+        self._generators: dict[int, Any] = {}
 
     def open(self, number: int, seed: int) -> tuple[Any, Numbers, float | None]:
         """The first observation and `info`, and the env's frames a second."""
-        env = self.envs[number] = self._recipe.make_quietly(render_mode="rgb_array")
-        with blaming(self._recipe.name):
+        seeded = random.Random(seed).getstate(), np.random.RandomState(seed % 2**32).get_state()
+        self._generators[number] = seeded
+        with self._playing(number):
+            env = self.envs[number] = self._recipe.make_quietly(render_mode="rgb_array")
+        self._generators[number] = seeded
+        with self._playing(number):
             _follow_the_robot(env.unwrapped)
             observation, info = env.reset(seed=seed)
             return observation, _numbers(info), env.metadata.get("render_fps")
 
     def step(self, number: int, action: Any) -> tuple[Any, float, Numbers, bool]:
         """The observation, the reward, the `info`, and whether the episode has ended."""
-        with blaming(self._recipe.name):
+        with self._playing(number):
             observation, reward, terminated, truncated, info = self.envs[number].step(action)
             return (
                 observation,
@@ -63,6 +69,23 @@ class RenderingEnvs:
         frame = np.atleast_3d(frame)[..., :3].astype(np.uint8)
         zoom = max(_SMALLEST_FRAME // max(frame.shape[:2]), 1)
         return np.broadcast_to(frame, (*frame.shape[:2], 3)).repeat(zoom, 0).repeat(zoom, 1)
+
+    @contextmanager
+    def _playing(self, number: int) -> Iterator[None]:
+        """The episode draws from the global generators what it did when it was scored."""
+        outside = _swap_generators(self._generators[number])
+        try:
+            with blaming(self._recipe.name):
+                yield
+        finally:
+            self._generators[number] = _swap_generators(outside)
+
+
+def _swap_generators(states: Any) -> Any:
+    before = random.getstate(), np.random.get_state()
+    random.setstate(states[0])
+    np.random.set_state(states[1])
+    return before
 
 
 def headless_variables() -> dict[str, str]:

@@ -11,11 +11,14 @@ from gymnasium.spaces import Dict
 from neuroevo.engines.probe.checks import as_number, misshape, packed
 from neuroevo.policies.spaces import Actions
 from neuroevo_envs.core.actions import mask_size
-from neuroevo_envs.core.errors import InputError, blaming
+from neuroevo_envs.core.errors import InputError, UsersCodeError, blaming
 from neuroevo_envs.core.observations import MASK, flat_mask, leaves
 from neuroevo_envs.foreign.recipe import Env
 
 MaskSource: TypeAlias = Literal["info", "observation"]
+
+MAX_FAILURES = 8
+"""How many episodes in a row may raise before a probe gives up."""
 
 
 class Step(NamedTuple):
@@ -24,6 +27,10 @@ class Step(NamedTuple):
     observation: bytes
     reward: float
     has_ended: bool
+
+
+FAILURE = Step(b"", 0, True)
+"""The end of an episode in which the env raised."""
 
 
 class RandomPlay:
@@ -42,20 +49,29 @@ class RandomPlay:
 
     def moments(self, first_seed: int, spread: float = 1) -> Iterator[Step]:
         """One episode after another, without end. With no `spread`, it keeps to one action."""
-        generator = torch.Generator().manual_seed(first_seed)
+        generator, failures = torch.Generator().manual_seed(first_seed), 0
         for seed in itertools.count(first_seed):
-            observation, self.info = self._call("reset", 2, seed=seed)
-            moment = self._moment(observation, 0, False)
-            while not moment.has_ended:
-                scores = spread * torch.randn(1, self._actions.size, generator=generator)
-                action = self._actions.for_env(scores, self._mask(observation))[0]
-                yield moment
-                is_scalar = isinstance(self.env.action_space, gym.spaces.Discrete)
-                outcome = self._call("step", 5, int(action) if is_scalar else action)
-                observation, reward, terminated, truncated, self.info = outcome
-                flags = [as_number(self._name, "end flag", f) for f in (terminated, truncated)]
-                moment = self._moment(observation, reward, any(flags))
+            try:
+                yield from self._episode(seed, spread, generator)
+                failures = 0
+            except UsersCodeError:  # whether a rare error stops the run is for its settings to say
+                if (failures := failures + 1) == MAX_FAILURES:
+                    raise
+                yield FAILURE
+
+    def _episode(self, seed: int, spread: float, generator: torch.Generator) -> Iterator[Step]:
+        observation, self.info = self._call("reset", 2, seed=seed)
+        moment = self._moment(observation, 0, False)
+        while not moment.has_ended:
+            scores = spread * torch.randn(1, self._actions.size, generator=generator)
+            action = self._actions.for_env(scores, self._mask(observation))[0]
             yield moment
+            is_scalar = isinstance(self.env.action_space, gym.spaces.Discrete)
+            outcome = self._call("step", 5, int(action) if is_scalar else action)
+            observation, reward, terminated, truncated, self.info = outcome
+            flags = [as_number(self._name, "end flag", f) for f in (terminated, truncated)]
+            moment = self._moment(observation, reward, any(flags))
+        yield moment
 
     def _moment(self, observation: Any, reward: Any, has_ended: bool) -> Step:
         space = self.env.observation_space

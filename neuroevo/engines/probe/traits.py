@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from neuroevo.engines import generators
-from neuroevo.engines.probe.random_play import MaskSource, RandomPlay, Step, mask_source
+from neuroevo.engines.probe.random_play import FAILURE, MaskSource, RandomPlay, Step, mask_source
 from neuroevo_envs.core.actions import mask_size
 from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.observations import MASK, leaves, span_of
@@ -81,8 +81,10 @@ def _check_precision(recipe: Recipe, space: gym.Space[Any]) -> None:
                 if moment.has_ended:
                     break
                 seen.append(np.asarray(gym.spaces.flatten(space, player.observation), float))
-            if np.abs(seen).max() < _LARGE:
+            if seen and np.abs(seen).max() < _LARGE:
                 return
+    if not seen:
+        return
     sizes, spreads = np.abs(np.mean(seen, 0)), np.std(np.array(seen) - seen[0], 0)
     is_lost = (sizes >= _LARGE) & (spreads > _NOISE * sizes) & (spreads < _TOO_FINE * sizes)
     for at in np.flatnonzero(is_lost):
@@ -96,7 +98,8 @@ def _check_precision(recipe: Recipe, space: gym.Space[Any]) -> None:
 def last_info_of(recipe: Recipe) -> Mapping[str, Any]:
     """The `info` at the end of an episode of random play."""
     with playing(recipe) as player:
-        any(moment.has_ended for moment in islice(player.moments(SEED), _MAX_STEPS_TO_AN_END))
+        moments = islice(player.moments(SEED), _MAX_STEPS_TO_AN_END)
+        any(moment.has_ended and moment is not FAILURE for moment in moments)
         return player.info
 
 

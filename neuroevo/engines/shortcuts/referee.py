@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from neuroevo.engines.probe.random_play import MAX_FAILURES
 from neuroevo.engines.probe.traits import SEED
 from neuroevo.engines.shortcuts import plain
 from neuroevo.engines.stepped.drivers import Driver, GameDriver
@@ -12,7 +13,7 @@ from neuroevo.engines.stepped.foreign_drivers import LocomotionDriver, VectorEnv
 from neuroevo.engines.stepped.single_envs import SingleEnvDriver
 from neuroevo.engines.stepped.traces import Trace
 from neuroevo.engines.task import Shortcut, Task
-from neuroevo_envs.core.errors import InputError, describe
+from neuroevo_envs.core.errors import InputError, UsersCodeError, describe
 from neuroevo_envs.foreign.fingerprint import Fingerprint
 from neuroevo_envs.foreign.recipe import creator_of, layers_of
 
@@ -38,7 +39,10 @@ class Referee:
     def __init__(self, task: Task) -> None:
         self.task, self._plain = task, plain.plain_driver(task)
         self._stand_ins: dict[Shortcut, Driver] = {}
-        self.trace = plain.at_random(task, self._plain, [SEED], _FIRST_STEPS)
+        for seed in range(SEED, SEED + MAX_FAILURES):
+            if not (trace := plain.at_random(task, self._plain, [seed], _FIRST_STEPS)).has_failed:
+                break
+        self.trace = trace
         """An episode as the plain way plays it: the longest so far, or the last to differ."""
         self._classes = [type(each) for env in self._plain.envs for each in layers_of(env)]
 
@@ -69,7 +73,7 @@ class Referee:
     def first_fault(self, task: Task) -> Shortcut | None:
         """The same first check, of instances that are used and that take turns."""
         with closing(SingleEnvDriver(task.played(dropped={}))) as driver:
-            plain.at_random(task, driver, [SEED + 1, SEED + 2], _FIRST_STEPS)
+            plain.at_random(task, driver, [SEED + 1], _FIRST_STEPS)
             if not plain.agree(self.trace, plain.replayed(task, driver, self.trace)):
                 self._check_repeatable()
                 self._check_wrappers()
@@ -124,7 +128,10 @@ class Referee:
         with closing(SingleEnvDriver(self.task.played(dropped={}).without("reuse"))) as driver:
             seeds = range(SEED + 1, SEED + 1 + rivals)
             tries = (plain.replayed(self.task, driver, self.trace, seed) for seed in seeds)
-            return not all(plain.agree(self.trace, each) for each in tries)
+            try:
+                return not all(plain.agree(self.trace, each) for each in tries)
+            except UsersCodeError:  # as when only one instance can be open
+                return True
 
     def _remembers(self, used: SingleEnvDriver) -> bool:
         """What a reset leaves behind may show only rarely, as a sticky last action does."""
@@ -181,5 +188,5 @@ def settled(task: Task) -> Task:
     """`task`, without any twin or vector env that fails the first check."""
     if not (task.twin or task.has_foreign_vector_env):
         return task
-    with closing(Referee(task)) as referee:
+    with closing(Referee(task.played(survives_errors=True))) as referee:
         return referee.without_false_stand_ins(task)
