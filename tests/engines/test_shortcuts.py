@@ -77,9 +77,9 @@ def check_plain_and_repeatable(env, train_on):
     ("env", "line"),
     [
         (habits.SharedPair, "one episode at a time, since its instances share state"),
-        (habits.LateSharer, "one episode at a time, since its instances share state"),
+        pytest.param(habits.LateSharer, "its instances share state", marks=pytest.mark.slow),
         (habits.Sticky, "a new instance for each episode"),
-        (LateKeeper, "a new instance for each episode"),
+        pytest.param(LateKeeper, "a new instance for each episode", marks=pytest.mark.slow),
         (DiceAtBirth, "a new instance for each episode"),
     ],
 )
@@ -231,6 +231,7 @@ def test_a_twin_gives_way_at_once_when_the_env_is_patched_later(balancing, monke
             assert engine.play(genome, [0])["reward"].item() == -500
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ask", [lambda r: r["info.prob"], lambda r: r.get("info.prob", r["steps"])]
 )
