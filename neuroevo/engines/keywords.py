@@ -43,6 +43,10 @@ def with_switches(
     }
 
 
+def switch(key: str, value: Any) -> bool:
+    return bool(_read(key, value, bool))
+
+
 def _read(key: str, value: Any, kind: type | None) -> Any:
     if isinstance(value, Mapping):
         return {name: _read(f"{key}.{name}", each, None) for name, each in value.items()}

@@ -56,12 +56,12 @@ class Task:
         *,
         entry_point: Any = None,
         wrappers: Any = (),
-        keep_text: bool = False,
+        keep_text: Any = False,
         **settings: Any,
     ) -> None:
         self._key, self._name = naming.resolved(id, entry_point)
         self.id = unmarked(self._name)
-        self._keeps_text = keep_text
+        self._keeps_text = keep_text = keywords.switch("keep_text", keep_text)
         self.wrappers = naming.wrapper_table(wrappers)
         module, _, registered = self._name.rpartition(":")
         own_code = [f"{module}:"] * bool(module) if self._key == "id" else [self._name]

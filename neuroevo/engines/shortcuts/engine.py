@@ -79,6 +79,10 @@ class CheckedEngine(Engine):
             self._engine.close()
             self._take_fastest(before)
 
+    @property
+    def has_played(self) -> bool:
+        return self._budget.calls > 0
+
     def state(self) -> dict[str, Any]:
         """What it has found out about the env, as plain values, for a run to resume exactly."""
         dropped = {name: cause for name, cause in self.task.terms.dropped.items() if cause}

@@ -75,7 +75,8 @@ class Engines:
             engine.restore_budget(before.get(label))
 
     def state(self) -> Snapshot:
-        return self._states | {label: each.state() for label, each in self._checked.items()}
+        played = {label: each for label, each in self._checked.items() if each.has_played}
+        return self._states | {label: each.state() for label, each in played.items()}
 
     def restore(self, states: Snapshot) -> None:
         self._states = dict(states)
