@@ -67,7 +67,8 @@ class Box:
             np.abs(inner) > 1 - _EDGE
         )
         depth = np.sqrt(4 * _EDGE * np.abs(1 - np.abs(inner)))
-        return np.where(is_near, np.copysign(REACH - depth, inner), inner)
+        inner[is_near] = np.copysign(REACH - depth, inner)[is_near]
+        return np.asarray(inner)
 
     def check_inside(self, points: Array, dtype: torch.dtype, what: str) -> None:
         """A point that is outside only by its rounding to `dtype` passes."""

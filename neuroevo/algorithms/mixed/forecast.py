@@ -10,7 +10,7 @@ from neuroevo.algorithms.box import REACH, Array, Variables
 _REMEMBERED = 100
 _FIT_STEPS, _FIT_RATE, _PRIOR = 5, 0.25, 0.5
 _USUAL_NOISE, _LEAST_NOISE = -3.0, 1e-4
-_CURIOSITY = 0.5
+_CURIOSITY = 1.2
 """How many of its own standard errors are added to a guess."""
 
 

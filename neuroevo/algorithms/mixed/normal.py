@@ -25,7 +25,7 @@ class Normal:
     """
 
     def __init__(self, sigma: float, least: Array, most: Array, *, diagonal: bool) -> None:
-        self.sigma, self.updates, self._least, self._most = sigma, 0, least, most
+        self.sigma, self.updates, self.least, self._most = sigma, 0, least, most
         self.mean, self.sigma_path, self.covariance_path = np.zeros((3, genes := len(least)))
         self.covariance = np.ones((1, genes)) if diagonal else np.eye(genes)
         self.factor = self.covariance.copy()
@@ -66,7 +66,7 @@ class Normal:
 
     def renew_factor(self) -> None:
         """The covariance's diagonal then has a mean of 1."""
-        arrays = self.covariance, self.factor, self.covariance_path, self._least, self._most
+        arrays = self.covariance, self.factor, self.covariance_path, self.least, self._most
         self.sigma = _renew(*arrays, self.sigma, np.empty(len(self.mean)))
 
 

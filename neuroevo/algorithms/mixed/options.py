@@ -7,7 +7,7 @@ import numpy as np
 
 from neuroevo.algorithms.box import Array
 
-_MOST_RATE = 0.35
+_MOST_RATE = 0.15
 
 
 class Chances(NamedTuple):

@@ -23,7 +23,7 @@ from neuroevo.algorithms.mixed.options import Chances
 from neuroevo_envs.core.errors import InputError
 
 _MOST_FULL = 200
-_UNCHANGED = 0.73
+_UNCHANGED, _UNCHANGED_IF_SCREENED = 0.73, 0.4
 """Once converged, this share of the samples has every whole number and choice as the mean has."""
 _MOST_DEVIATION = 0.7
 """Within bounds, a wider search would only see the mirror images of a narrower one."""
@@ -73,9 +73,8 @@ class MixedCMA(Algorithm[MixedCMASettings]):
         self._choices = np.flatnonzero(variables.choices)
         self._counts, steps = variables.choices[self._choices], variables.steps[numbers]
         self._has_whole_numbers = bool(steps.any())
-        self._doubt = 1 - _UNCHANGED ** (1 / max(np.count_nonzero(steps) + len(self._counts), 1))
-        """The least chance that a sample differs in one given whole number or choice."""
-        least = np.maximum(steps / 2 / NormalDist().inv_cdf(1 - self._doubt / 2), 1 / _FAR)
+        self._discrete = max(int(np.count_nonzero(steps)) + len(self._counts), 1)
+        least = np.full(len(numbers), 1 / _FAR)
         most = np.where(variables.is_closed[numbers], _MOST_DEVIATION, _FAR)
 
         compile_kernels()
@@ -132,19 +131,29 @@ class MixedCMA(Algorithm[MixedCMASettings]):
         if self._forecast and self._is_screening():
             self._forecast.take_in(self._proposal.cpu().numpy(), told)
         if told[ranking[0]] == told[ranking[-1]]:
+            self._keep_doubt(1 - _UNCHANGED ** (1 / self._discrete))
             self._widen()
             return
         if (order := self._order) is not None:
             # Even the worst that were asked for are good, so the worse half comes from the rest.
             half, every = len(told) // 2, self.settings.screening
             ranking = np.concat([order[ranking[:half]], order[every - 1 :: every][half:]])
+        unchanged = _UNCHANGED if order is None else _UNCHANGED_IF_SCREENED
+        doubt = 1 - unchanged ** (1 / self._discrete)  # of any one whole number or choice
         if len(self._counts):
-            self._chances = self._chances.updated(self._picks[ranking], self._counts, self._doubt)
+            self._chances = self._chances.updated(self._picks[ranking], self._counts, doubt)
+        self._keep_doubt(doubt)
         if len(self._numbers):
             normal.update(ranking)
         if self._has_whole_numbers:  # from further out, the next number would never be drawn
             ends = self._variables.lowest[self._numbers], self._variables.highest[self._numbers]
             normal.mean.clip(*ends, out=normal.mean)
+
+    def _keep_doubt(self, doubt: float) -> None:
+        """Let a whole number change with at least that chance."""
+        if self._has_whole_numbers:
+            least = self._variables.steps[self._numbers] / 2 / NormalDist().inv_cdf(1 - doubt / 2)
+            np.maximum(least, 1 / _FAR, out=self._normal.least)
 
     def _is_screening(self) -> bool:
         samples = (self.generation + 2) * self.settings.population

@@ -185,7 +185,7 @@ class Calls:
                 made = self._here(points, batch, together, rows)
         finally:
             if count := len(made):
-                entries[:count, HEAD:].flat = made
+                entries[:count, HEAD:].flat[:] = made
                 if self._journal:
                     self._journal.add(entries[:count])
         return entries

@@ -89,10 +89,10 @@ def _algorithm(table: Table, kind: str, asked: Mapping[str, Any]) -> Table:
         case "mixed_cma" | "cma":
             usual = {"population": population, "sigma": 0.2 if is_module else 0.3}
             if kind == "mixed_cma" and table.get("ranges"):
-                usual |= {"sigma": 0.5, "screening": 10}
+                usual |= {"sigma": 0.5, "screening": 30}
         case "es" if is_module:
             # Early on, wide steps and decay keep every output in play, even under accuracy.
-            usual = {"population": 128, "sigma": 1, "learning_rate": 0.15, "weight_decay": 0.025}
+            usual = {"population": 128, "sigma": 1, "learning_rate": 0.15, "weight_decay": 0.03}
             usual |= {"sigma_half_life": 1500, "learning_rate_half_life": 1500}
             usual |= {"sigma_min": 0.03, "learning_rate_min": 0.005}
         case "es":

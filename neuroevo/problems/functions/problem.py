@@ -51,9 +51,9 @@ class FunctionProblem(Problem):
         self._target = math.inf if settings.target is None else settings.target * self._sign
         self._budget = settings.evaluations or math.inf
         self._batches: Batches | None = None
-        if data := settings.imported("data", made=True):
-            validation = settings.imported("validation", made=True)
-            self._batches = Batches(*data, *(validation or [None]), settings.seed, compute.device)
+        if settings.data:
+            data, validation = settings.made("data"), settings.made("validation")
+            self._batches = Batches(data, validation, settings.seed, compute.device)
         held = self._batches.validation if self._batches else None
         remembers = bool(settings.ranges) and not settings.noisy
         self._calls = calls = Calls(

@@ -57,7 +57,7 @@ class Choice:
 Range = Float | Int | Choice
 
 
-def _check_ends(span: Float | Int, kind: type, words: str, limit: float) -> None:
+def _check_ends(span: Float | Int, kind: Any, words: str, limit: float) -> None:
     ends: tuple[Any, Any] = span.low, span.high
     if not all(isinstance(e, kind) and not isinstance(e, bool) and abs(e) < limit for e in ends):
         raise InputError(f"the ends of {span} should be {words}")

@@ -96,22 +96,18 @@ class FunctionSettings(AskTellExperiment):
         for key in _TO_OPEN if only_to_open else _CODE:
             self._import(key)
 
-    def imported(self, key: str, *, made: bool = False) -> list[Any]:
-        """What a setting names, alone in a list, if anything. With `made`, a function is called."""
-        if not getattr(self, key):
-            return []
-        return [self._made(key, self._import(key)) if made else self._function(key)]
+    def made(self, key: str) -> Any:
+        """What a setting names, or what it returns if that is a function."""
+        return self._made(key, self._import(key))
 
     def can_open(self, key: str) -> bool:
         """Whether what it names is at hand, with nothing to import."""
         return (name := getattr(self, key)) in marked or name in _imported_to_open
 
     def new_caller(self, *, is_counted: bool = True) -> Caller:
-        function, descriptors, constraints = (
-            next(iter(self.imported(key)), None)
-            for key in ("function", "descriptors", "constraints")
-        )
-        assert function is not None
+        function = self._function("function")
+        descriptors = self._function("descriptors") if self.descriptors else None
+        constraints = self._function("constraints") if self.constraints else None
         if not is_counted:
             return Caller(function, descriptors, constraints, None, None)
         described = self.descriptor_count if descriptors else 0

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from neuroevo import seeds
-from neuroevo.asktell.loop import first_objective
+from neuroevo.asktell.problem import first_objective
 from neuroevo.engines import Engine
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.protocol.evolution import FitnessFunction
