@@ -38,7 +38,7 @@ _CHECK_EVERY, _RECENT, _MAX_HISTORY = 5, 10, 20_000
 _ROUNDING = 1e-13
 _HOPELESS = 100
 """A search is given up if its gap to the best is this many times its recent range of fitness."""
-_AGREEING = 4
+_AGREEING, _LARGE_AMONG_THEM = 5, 3
 """If this many searches end at one fitness, and none at another, there is no more to find."""
 _NARROWEST = 0.03
 """A small search's sigma is from this share of the usual one up to all of it."""
@@ -241,6 +241,8 @@ class Restarts(Algorithm[RestartsSettings]):
         if self._merit() >= tally.merit:
             self._earlier, tally = search.champions(1), tally._replace(merit=self._merit())
         is_small = tally.small_samples < self.settings.small_share * tally.samples
+        if self.settings.small_share and not tally.is_rugged and tally.ended < _AGREEING:
+            is_small = tally.ended != _LARGE_AMONG_THEM  # other starts say most about other hills
         self._tally = tally._replace(is_small=is_small, large=tally.large + (not is_small))
         self._search = self._new_search(self._tally, self.seed)
         self._bests, self._usuals = [], []

@@ -14,9 +14,12 @@ from neuroevo.engines import Compute, ranks
 from neuroevo.engines.compute import torch_threads
 from neuroevo.logs import layout
 from neuroevo.logs.folder import check_unused, is_run
+from neuroevo.problems.functions.caller import Caller
 from neuroevo.problems.functions.experiment import FunctionExperiment
 from neuroevo.problems.functions.solution import Solution
+from neuroevo.problems.functions.spaces import Space
 from neuroevo.problems.functions.stored_ranges import StoredRange
+from neuroevo.problems.functions.worker import fingerprint_of
 from neuroevo.protocol import tables
 from neuroevo.protocol.experiment import MAX_GENERATIONS, Experiment
 from neuroevo.runs.api import evolve
@@ -118,9 +121,9 @@ def _search(goal: str, function: Function, over: Any, options: Table) -> Run[Sol
     table = _table(goal, function, over, options)
     if ranks.is_follower():
         return cast(Run[Solution], evolve(table, **running))
-    counts, rows = _counts(table, running)
+    counts, calls = _counts(table, running)
     experiment = cast(FunctionExperiment, Experiment.from_table(table | counts))
-    experiment.first_rows.extend(rows)
+    experiment.first_calls.extend(calls)
     return cast(Run[Solution], evolve(experiment, **running))
 
 
@@ -172,8 +175,8 @@ def _brief(values: Array) -> Any:
     return float(values[0]) if (values == values[0]).all() else values.tolist()
 
 
-def _counts(table: Table, running: Table) -> tuple[Table, list[Array]]:
-    """How many values and descriptors there are, and the row of any call that it took to find out.
+def _counts(table: Table, running: Table) -> tuple[Table, list[tuple[Array, int]]]:
+    """How many values and descriptors there are, and any call that it took to find out.
 
     That call is the run's first, so all else is checked before it.
     """
@@ -194,6 +197,7 @@ def _counts(table: Table, running: Table) -> tuple[Table, list[Array]]:
     with torch_threads(1):
         if draft.module:  # its start is called on the validation batches, in the run
             return _descriptors_of_module(caller, space), []
+        code = fingerprint_of(caller)
         parts = caller.probe(space, space.start, batched=draft.batched)
     values = len(parts[0])
     if caller.descriptors:
@@ -204,12 +208,12 @@ def _counts(table: Table, running: Table) -> tuple[Table, list[Array]]:
         counts = {"objectives": values - table.get("descriptor_count", 0)}
     if table.get("objectives", counts["objectives"]) != counts["objectives"]:
         raise InputError(f"objectives is {table['objectives']}, but the function gave {values}")
-    return counts, [np.concat(parts)]
+    return counts, [(np.concat(parts), code)]
 
 
-def _descriptors_of_module(caller: Any, space: Any) -> Table:
+def _descriptors_of_module(caller: Caller, space: Space) -> Table:
     if not caller.descriptors:
         return {}
-    describing = type(caller)(caller.descriptors, None, None, None, None)
+    describing = Caller(caller.descriptors, None, None, None, None)
     with torch.no_grad():
         return {"descriptor_count": len(describing.probe(space, space.start, batched=False)[0])}

@@ -63,10 +63,10 @@ class FunctionProblem(Problem):
             batched=settings.batched,
             remembers=remembers,
         )
-        calls.first = next(iter(settings.first_rows), None)
+        calls.first, code = next(iter(settings.first_calls), (None, calls.fingerprint))
         is_judged = settings.noisy or settings.module
         self._judge = Judge(calls, held, noisy=settings.noisy) if is_judged else None
-        self._fingerprint = fingerprint([calls.fingerprint, held])
+        self._fingerprint = fingerprint([code, held])
         self._start = self.space.start
         self.space.points(self.space.genomes(self._start))  # compiles now, off the run's clock
         self._may_hurry, self._reported_at = ranks.count() == 1, 0.0

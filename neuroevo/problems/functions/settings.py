@@ -85,8 +85,8 @@ class FunctionSettings(AskTellExperiment):
         return 1 if self.goal == "maximize" else -1
 
     @cached_property
-    def first_rows(self) -> list[Array]:
-        """`minimize` puts here what it found when it called the start, to count the values."""
+    def first_calls(self) -> list[tuple[Array, int]]:
+        """From `minimize`, which calls the start: its row, and the fingerprint before that."""
         return []
 
     def is_on_target(self, best: Snapshot) -> bool:
