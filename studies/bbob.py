@@ -121,6 +121,8 @@ class Study:
 
 def main() -> None:
     study = tyro.cli(Study, description=__doc__)
+    for side in study.sides:  # so that no result pays for loading code
+        measure(side, 1, 2, 11)
     results, rows = study.results(), []
     for dimension, (name, numbers) in product(study.dimensions, GROUPS.items()):
         some = [r for r in results if r.dimension == dimension and r.function in numbers]

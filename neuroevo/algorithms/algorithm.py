@@ -170,6 +170,8 @@ class Algorithm(ABC, Generic[SettingsT]):
         """For `_learn`: float64 [population, descriptors], where the settings ask for any."""
         self.told = torch.empty(0)
         """The fitness of the last `tell`, as `_learn` got it."""
+        self._made_with: tuple[object, str] = None, ""
+        """Settings, and their text for a state, which takes longer than a quick generation."""
         self._has_warned = False
         self._begin()
 
@@ -178,7 +180,7 @@ class Algorithm(ABC, Generic[SettingsT]):
         if self._asked is None:
             self._proposal = self._checked_proposal(self._propose(self._generator("generation")))
             self._asked = self._outward(self._proposal)
-            self._awaited = len(self._asked)
+            self._awaited = self._asked.shape[0]
         return self._asked
 
     def candidates(self) -> Candidates:
@@ -230,8 +232,10 @@ class Algorithm(ABC, Generic[SettingsT]):
 
     def state(self) -> dict[str, Any]:
         """All that `restore` needs. Later generations do not change it."""
-        made_with = {"shape": self._shape(), "settings": _plain_settings(self.settings)}
-        own = {"generation": self.generation, "seed": self.seed, "made_with": json.dumps(made_with)}
+        if self._made_with[0] is not self.settings:
+            made_with = {"shape": self._shape(), "settings": _plain_settings(self.settings)}
+            self._made_with = self.settings, json.dumps(made_with)
+        own = {"generation": self.generation, "seed": self.seed, "made_with": self._made_with[1]}
         return own | self._tensors()
 
     def restore(self, state: Mapping[str, Any]) -> None:

@@ -22,7 +22,7 @@ class Candidates:
 
     @classmethod
     def of(cls, genomes: Tensor) -> Self:
-        return cls(len(genomes), genomes.shape[1], genomes.__getitem__, genomes)
+        return cls(genomes.shape[0], genomes.shape[1], genomes.__getitem__, genomes)
 
     def chunks(self) -> Iterator[tuple[slice, Tensor]]:
         """Which genomes, and those genomes, until all have been given."""

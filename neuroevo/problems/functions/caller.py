@@ -50,7 +50,7 @@ class Caller:
                     rows.append(np.concat(self.parts(argument, batch)))
                 return
             for argument in arguments:
-                value = function(argument, *batch)
+                value = function(argument, *batch) if batch else function(argument)
                 rows.append(value if isinstance(value, float) else self._values(_flat(value))[0])
         except (Exception, SystemExit) as error:
             raise self.blamed(error, original(len(rows) - first)) from error

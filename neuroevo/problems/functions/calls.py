@@ -145,7 +145,7 @@ class Calls:
         self, points: Points, which: Array | None, batch: tuple[Any, ...], key: int, together: bool
     ) -> Array:
         """Those of the points at `which`, or of all. Each counts as a call."""
-        head = points[:, :_CHECKED_GENES]
+        head = points[:: max(len(points) - 1, 1), :_CHECKED_GENES]  # the first and the last
         checksum = zlib.crc32((head.cpu().numpy() if self._together else head).tobytes(), key)
         places = np.arange(len(points)) if which is None else which
         entries = np.empty((len(places), HEAD + self._width))
