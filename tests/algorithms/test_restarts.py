@@ -33,9 +33,9 @@ def test_it_wraps_any_search_and_resumes_across_a_restart(kind):
 
     options = {"inner": {"kind": kind}, "population": 8, "small_share": 0.5}
     original, copy = Restarts(2, seed=3, **options), Restarts(2, **options)
-    assert set(descend(original, flat, 50)) == {8, 16}
+    assert set(descend(original, flat, 70)) == {8, 16}
     state = original.state()
-    assert (state["generation"], state["inner.generation"]) == (50, 10)
+    assert (state["generation"], state["inner.generation"]) == (70, 10)
     descend(original, rastrigin, 25)
     copy.restore(state)
     descend(copy, rastrigin, 25)
