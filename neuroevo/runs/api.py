@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
@@ -21,7 +21,13 @@ from neuroevo.protocol.evolution import FitnessFunction
 from neuroevo.protocol.experiment import Experiment
 from neuroevo.runs import bundled, followers, resuming
 from neuroevo.runs.arguments import check_types
-from neuroevo.runs.loading import Source, load_checkpoint, load_experiment, load_start
+from neuroevo.runs.loading import (
+    Source,
+    import_to_open,
+    load_checkpoint,
+    load_experiment,
+    load_start,
+)
 from neuroevo.runs.progress import Progress
 from neuroevo.runs.run import Run
 from neuroevo.runs.runner import Callback, Runner
@@ -165,9 +171,7 @@ def load(checkpoint: Source, kind: type[Any] = object, **options: Unpack[LoadOpt
         checkpoint, options.get("trust", False), _code_in(changes), in_folder=in_folder
     )
     experiment = saved.experiment.with_changes(changes)
-    # What it opens as may do without that code, and otherwise says what to give.
-    with suppress(InputError), trusting(Path(checkpoint), options.get("trust", False), changes):
-        experiment.import_code(only_to_open=True)
+    import_to_open(experiment, Path(checkpoint), options.get("trust", False), changes)
     with saved.taken_apart():
         snapshot = saved.require_agent() if member is None else saved.member(member)
         opened = experiment.open(snapshot, compute)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeAlias
@@ -68,7 +69,15 @@ def load_checkpoint(
     if reader := world.installed().readers.get(path.suffix.lower()):
         converted: Checkpoint = resolve_name(reader)(path)
         return converted
-    return Checkpoint.read(path, trust, given)
+    saved = Checkpoint.read(path, trust, given)
+    import_to_open(saved.experiment, path, trust, given or {})
+    return saved
+
+
+def import_to_open(experiment: Experiment, path: Path, trust: Trust, given: Given) -> None:
+    """What it opens as may do without that code, and otherwise says what to give."""
+    with suppress(InputError), trusting(path, trust, given):
+        experiment.import_code(only_to_open=True)
 
 
 def load_start(experiment: Experiment, trust: Trust) -> Checkpoint | None:

@@ -111,6 +111,8 @@ def _search(goal: str, function: Function, over: Any, options: Table) -> Run[Sol
         if choose(name, SearchOptions.__annotations__, "keyword") != name:
             raise InputError(f"unknown keyword {name!r}. Did you mean {name.lower()!r}?")
     options = {name: value for name, value in options.items() if value is not None}
+    if isinstance(count := options.get("evaluations"), float) and count.is_integer():
+        options["evaluations"] = int(count)  # as in 1e6
     check_types(**options)
     running = {name: options.pop(name) for name in _OF_EVOLVE if name in options}
     held = next(over.parameters(), None) if isinstance(over, nn.Module) else over
@@ -136,8 +138,6 @@ def _table(goal: str, function: Function, over: Any, options: Table) -> Table:
         table["bounds"] = [_brief(end) for end in checked_bounds(bounds, _size(over))]
     for name in options.keys() & {"data", "validation"}:
         options[name] = _Given(options[name])
-    if isinstance(count := options.get("evaluations"), float) and count.is_integer():
-        options["evaluations"] = int(count)  # as in 1e6
     for name in options.keys() & {"evaluations", "objectives", "generations", "seed"}:
         options[name] = whole_number(options[name], name)
     return tables.merged(table, {**options.pop("set", {}), **options})

@@ -28,7 +28,6 @@ KINDS = {name: {"experiment": name, "set": quick.changes(name)} for name in BUND
             "initial": [0, 0, 0],
             "bounds": [-5, 5],
         },
-        "set": {"generations": 2},
     },
     "cma": {"experiment": "snake-cma", "set": SMALL | {"policy.hidden": []}},
     "state-machine": {

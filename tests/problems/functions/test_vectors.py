@@ -62,7 +62,7 @@ def test_a_function_may_change_its_argument(search):
 
 
 def test_it_stops_when_nothing_is_left_to_gain(search):
-    run = search(sphere, np.zeros(2), bounds=(-5, 5), evaluations=10**9)
+    run = search(sphere, np.zeros(2), bounds=(-5, 5), evaluations=1e9)
     assert run.is_over
     assert run.evaluations < 20_000
     assert run.best.value < 1e-20
