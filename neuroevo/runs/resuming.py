@@ -66,7 +66,7 @@ def with_edits(last: Checkpoint, config: Path, trust: Trust, given: Given) -> Ch
 
 def to_limits_of(last: Checkpoint, stored: Experiment, wanted: Experiment) -> Experiment:
     """`last`'s experiment, with each limit that a repeated command has changed."""
-    changed = (name for name in _LIMITS if getattr(wanted, name) != getattr(stored, name))
+    changed = (n for n in _LIMITS if getattr(wanted, n, None) != getattr(stored, n, None))
     return with_changes(last, {name: getattr(wanted, name) for name in changed})
 
 
