@@ -318,7 +318,9 @@ class FunctionProblem(Problem):
                 points = space.points(genome + algorithm.sigma * noise.to(genome))
                 rows = self._calls.of_candidates(points, batch, 2**31 + attempt, math.inf)
                 fitness += self._fitness_of(rows)[:, 0].tolist()
-            if sum(each >= fitness[0] for each in fitness[1:]) >= needed:
+            # Only a value that moves in jumps, as accuracy does, needs the widest steps.
+            is_too_wide = attempt == 0 and len(set(fitness)) == len(fitness)
+            if not is_too_wide and sum(each >= fitness[0] for each in fitness[1:]) >= needed:
                 return
             space.narrow(self._start, _NARROWING)
             needed = max(count // 8, 1)
