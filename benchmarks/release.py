@@ -27,6 +27,7 @@ EXPERIMENTS += " snake-neat snake-styles meadow"
 RUNS: dict[str, dict[str, Any]] = {name: {"experiment": name} for name in EXPERIMENTS.split()} | {
     "snake-classic, torch engine": {"experiment": "snake-classic", "engine": "torch"},
     "CartPole-v1": {"env": "CartPole-v1"},
+    "Blackjack-v1": {"env": "Blackjack-v1"},
     "CartPole-v1, a module": {"env": "CartPole-v1", "set": MODULE},
 }
 OF_EXTRAS = {"Box2D": "LunarLander-v3", "mujoco": "Hopper-v5"}

@@ -69,9 +69,8 @@ def upgraded_file(table: Table) -> dict[str, Any]:
     if (format := tables.get(table, "format")) is None:
         if not config.keys() >= _IN_EVERY_RUNS_CONFIG:
             return {key: value for key, value in config.items() if key.lower() not in _DROPPED}
-        format = (
-            2 if config.keys() & {"milestones", "conventions"} else 1
-        )  # these two wrote no format
+        is_second = config.keys() & {"milestones", "conventions"}
+        format = 2 if is_second else 1  # these two wrote no format
     if type(format) is not int or not 1 <= format <= FORMAT:
         raise InputError(
             f"format should be from 1 to {FORMAT}, not {shown(format)}. If the file is from a "

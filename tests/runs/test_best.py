@@ -171,3 +171,18 @@ def test_a_repeated_command_with_another_start_is_refused(tmp_path):
         with pytest.raises(neuroevo.InputError, match="--from"):
             repeat(other)
     assert repeat(first).generations == 2
+
+
+def test_an_env_that_samples_its_own_spaces_gives_one_run_for_one_seed(tmp_path):
+    class Sampling(Sign):
+        def __init__(self):
+            self.observation_space = Box(49, 51, (2,))
+
+        def look(self):
+            self.seen = self.observation_space.sample()
+            return self.seen.copy()
+
+    with warnings.catch_warnings(action="ignore"):
+        first, second = (train(tmp_path, Sampling, generations=2) for _ in range(2))
+    assert first.history["score_mean"].tolist() == second.history["score_mean"].tolist()
+    assert first.best.genome.equal(second.best.genome)

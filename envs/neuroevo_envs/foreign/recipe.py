@@ -11,9 +11,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from neuroevo_envs.core.errors import InputError, blame, blaming
+from neuroevo_envs.core.observations import parts_of
 
 Env = gym.Env[Any, Any]
 
@@ -52,7 +54,10 @@ class Recipe:
         with blaming(self.name):
             self.portable()  # which imports MuJoCo, if the env uses it
             with _mujoco_warnings_as_pythons():
-                return self.make(disable_env_checker=True, **overrides)
+                env = self.make(disable_env_checker=True, **overrides)
+        for name in ("observation_space", "action_space"):
+            _sample_globally(getattr(env.unwrapped, name, None))
+        return env
 
     def portable(self) -> "Recipe":
         """For another process: a class of the user's script then travels by value."""
@@ -88,6 +93,15 @@ def creator_of(source: EnvSpec | Callable[..., Env]) -> Callable[..., Env]:
 def layers_of(env: Env) -> list[Env]:
     """From the outermost wrapper to the env itself."""
     return [env, *layers_of(env.env)] if isinstance(env, gym.Wrapper) else [env]
+
+
+def _sample_globally(space: Any) -> None:
+    """Have an unseeded space draw from NumPy's global generator, which each episode seeds."""
+    if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
+        for _, part in parts_of(space):
+            _sample_globally(part)
+    elif isinstance(space, gym.Space) and space._np_random is None:  # `seed` takes no generator
+        space._np_random = np.random.Generator(np.random.get_bit_generator())
 
 
 def close_quietly(name: str, env: Any) -> None:

@@ -78,7 +78,7 @@ def _union_volume(corners: Array) -> float:
 @lru_cache(maxsize=1)
 def _draws(objectives: int) -> Array:
     """Always the same, so that the estimate changes only with the front."""
-    sobol = SobolEngine(objectives, scramble=True, seed=0)  # type: ignore[no-untyped-call]
+    sobol = SobolEngine(objectives, scramble=True, seed=0)
     return sobol.draw(_HYPERVOLUME_SAMPLES, dtype=torch.float64).numpy()
 
 
