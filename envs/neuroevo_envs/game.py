@@ -22,6 +22,9 @@ State: TypeAlias = Any
 
 Fields: TypeAlias = Mapping[str, DTypeLike]
 
+SEAT_FIELDS: Fields = {"turn": np.int64, "random_seats": np.dtype([("random", np.uint64)])}
+"""In a game with several seats. Random players draw from a stream apart from the game's."""
+
 
 class Status(IntEnum):
     WAITING = 0
@@ -31,20 +34,25 @@ class Status(IntEnum):
 
 
 class Rules(NamedTuple):
-    """A game's `@compiled` functions. They change only their arguments and allocate nothing."""
+    """A game's `@compiled` functions. They change only their arguments and allocate nothing.
+
+    With several seats, they are `step(state, actions, rewards)` and `observe(state, seat, out)`.
+    `actions` has an item for each seat, or in a game of turns is the one action of `state.turn`.
+    `rewards` has a zero for each seat, which `step` may change.
+    """
 
     reset: Callable[[State], None]
     """Begin an episode from `state.random`: set every changing field, and the status to RUNNING."""
 
-    step: Callable[[State, Any], float]
-    """Play an action, update `info` and `status`, and return the reward.
+    step: Callable[..., Any]
+    """`step(state, action)`: play it, update `info` and `status`, and return the reward.
 
     A MultiDiscrete action arrives as one number, its index in C order. A Box or MultiBinary action
     arrives as a flat float32 array.
     """
 
-    observe: Callable[[State, NDArray[Any]], None]
-    """Write the whole observation to a flat array. It draws no random numbers."""
+    observe: Callable[..., None]
+    """`observe(state, out)`: write the whole observation to a flat array, with no random draw."""
 
 
 class Game(Settings):
@@ -52,6 +60,11 @@ class Game(Settings):
 
     results: ClassVar[Fields] = {"score": np.int64, "steps": np.int64}
     """The fields of `state.info`: the env's `info`, and what a fitness formula may use."""
+
+    seats: ClassVar[int] = 1
+    """How many play. All seats have the same spaces, and each sees the game from its own side."""
+    takes_turns: ClassVar[bool] = False
+    """Whether only the seat `state.turn` moves. That starts as 0, and the rules pass it on."""
 
     action_names: ClassVar[tuple[str, ...]] = ()
     """A name for each choice of each part of an action, or for each number of a Box."""
@@ -122,9 +135,20 @@ class Game(Settings):
         """A picture for `render --panel`, where that says more than the numbers."""
         return None
 
-    def action_mask(self) -> Callable[[State, NDArray[Any]], None] | None:
-        """A `@compiled` function that writes 1 for each legal choice and 0 for each other."""
+    def action_mask(self) -> Callable[..., None] | None:
+        """A `@compiled` function that writes 1 for each legal choice and 0 for each other.
+
+        It takes the same arguments as `observe`.
+        """
         return None
+
+    def standard(self) -> Self:
+        """The same game and state, with the observation that a rival function is given."""
+        return self
+
+    def translated(self, observation: Any, mask: Any = None) -> tuple[Any, Any]:
+        """An observation of `standard()` as this game's own, with its mask. Others pass through."""
+        return observation, mask
 
     def observation_names(self) -> tuple[str, ...]:
         """A label for each item on the observation's last axis, if they have any."""
@@ -141,7 +165,8 @@ class Game(Settings):
     def new_states(self, count: int) -> np.recarray[Any, Any]:
         """States that wait for a seed and a reset."""
         info = np.dtype(list(self.results.items()), align=True)
-        fields = {"random": np.uint64, "status": np.int64, "info": info, **self.state_fields()}
+        fields = {"random": np.uint64, "status": np.int64, "info": info}
+        fields |= {**(SEAT_FIELDS if self.seats > 1 else {}), **self.state_fields()}
         states = np.zeros(count, np.dtype(list(fields.items()), align=True)).view(np.recarray)
         self.configure(states)
         return states

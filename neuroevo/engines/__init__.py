@@ -11,6 +11,7 @@ from neuroevo.engines.fused.choosing import player_for
 from neuroevo.engines.fused.cpu import FusedEngine
 from neuroevo.engines.matches import Episodes, Matches
 from neuroevo.engines.stepped.engine import TorchEngine
+from neuroevo.engines.stepped.seated import SeatedEngine
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
 from neuroevo_envs.checking import vet
@@ -36,8 +37,9 @@ def make_engine(task: Task, policy: Policy, compute: Compute | None = None) -> E
     compute = compute or Compute()
     if task.game:
         vet(task.game, for_training=True)
+    stepped = SeatedEngine if task.game and task.seats > 1 else TorchEngine
     if compute.engine == "torch":
-        return TorchEngine(task.played(twin=False), policy, compute)
+        return stepped(task.played(twin=False), policy, compute)
     try:
         return make_fused_engine(task, policy, compute)
     except ObstacleError as error:
@@ -50,7 +52,7 @@ def make_engine(task: Task, policy: Policy, compute: Compute | None = None) -> E
             or task.why_no_twin
         ):
             warnings.warn(f"{error}. Using the torch engine, which is slower", stacklevel=1)
-    return TorchEngine(task, policy, compute)
+    return stepped(task, policy, compute)
 
 
 def make_fused_engine(task: Task, policy: Policy, compute: Compute) -> Engine:

@@ -35,7 +35,7 @@ class Engine(ABC):
             expected = f"[episodes] or [{len(genomes)}, episodes]"
             raise InputError(f"seeds should have shape {expected}, not {list(seeds.shape)}")
         check_episode_count(len(genomes) * seeds.shape[-1])
-        return self._play(Matches.alone(self.policy, genomes, seeds))
+        return self._play(self._against_chance(genomes, seeds))
 
     def play_matches(self, matches: Matches, *, exact: bool = True) -> Episodes:
         """The results follow from `matches` alone.
@@ -43,16 +43,17 @@ class Engine(ABC):
         Without `exact`, another package's vector env may serve. That is faster, but its games
         follow from the seeds as a whole, and are not those that the single env plays for each.
         """
-        if (seats := matches.players.shape[1]) != 1:
-            raise InputError(f"{self.task.id} has one seat, not {seats}")
-        check_episode_count(matches.seeds.numel())
         play = self._play if exact else self._play_inexactly
-        return play(matches._replace(genomes=self._checked(matches.genomes)))
+        return play(self._seated(matches))
 
     def record(self, genome: Tensor, seed: int) -> NDArray[Any]:
         """The actions of one episode, [steps, *action shape], for an env to replay."""
         genomes = self._checked(genome[None])
-        return self._record(Matches.alone(self.policy, genomes, torch.tensor([seed])))
+        return self._record(self._against_chance(genomes, torch.tensor([seed])))
+
+    def record_match(self, matches: Matches) -> NDArray[Any]:
+        """The actions of its only episode. Where seats move at once, [steps, seats, ...]."""
+        return self._record(self._seated(matches))
 
     def close(self) -> None:  # noqa: B027
         """Release threads and processes."""
@@ -73,6 +74,24 @@ class Engine(ABC):
     @abstractmethod
     def _record(self, matches: Matches) -> NDArray[Any]:
         """The actions of its only episode."""
+
+    def _against_chance(self, genomes: Tensor, seeds: Tensor) -> Matches:
+        """Each genome in the first seat, and random players in any others."""
+        alone = Matches.alone(self.policy, genomes, seeds)
+        others = 0, self.task.seats - 1
+        return alone._replace(players=torch.nn.functional.pad(alone.players, others, value=-1))
+
+    def _seated(self, matches: Matches) -> Matches:
+        """Checked, since kernels trust what they are given."""
+        players, seats = matches.players, self.task.seats
+        if players.shape[1] != seats:
+            has = "one seat" if seats == 1 else f"{seats} seats"
+            raise InputError(f"{self.task.id} has {has}, not {players.shape[1]}")
+        lowest, count = -(seats > 1), len(matches.genomes)
+        if ((players < lowest) | (players >= count)).any():
+            raise InputError(f"players should be from {lowest} to {count - 1}")
+        check_episode_count(matches.seeds.numel())
+        return matches._replace(genomes=self._checked(matches.genomes))
 
     def _checked(self, genomes: Any) -> Tensor:
         checked = torch.as_tensor(genomes, dtype=torch.float32, device=self.compute.device)

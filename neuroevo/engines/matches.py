@@ -9,7 +9,10 @@ from torch import Tensor
 from neuroevo.policies import Policy
 
 Episodes: TypeAlias = dict[str, Tensor]
-"""Each of a task's results, such as `reward` and `steps`, as float64 [matches, episodes]."""
+"""Each of a task's results, such as `reward` and `steps`, as float64 [matches, episodes].
+
+With several seats, `reward` is [matches, episodes, seats].
+"""
 
 SEEN = "observations"
 """With `measure`: each observed value's sum and sum of squares, [matches, episodes, 2, values]."""
@@ -23,7 +26,7 @@ class Matches(NamedTuple):
     genomes: Tensor
     """float32 [P, genes]"""
     players: Tensor
-    """int64 [matches, seats]: which genome takes each seat."""
+    """int64 [matches, seats]: which genome takes each seat. Among several, -1 is random play."""
     seeds: Tensor
     """int64 [matches, episodes]"""
     measure: bool = False

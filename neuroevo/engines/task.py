@@ -97,6 +97,11 @@ class Task:
         return task
 
     @property
+    def seats(self) -> int:
+        """How many players an episode has."""
+        return self.game.seats if self.game else 1
+
+    @property
     def settings(self) -> dict[str, Any]:
         limit = self.recipe.max_episode_steps
         return ({"max_episode_steps": limit} if limit else {}) | dict(self.recipe.keywords)

@@ -7,6 +7,8 @@ from neuroevo.protocol.world import World
 NAMES = (
     "snake",
     "flappy",
+    "volley",
+    "connect_four",
     "walker",
     "arena",
     "organisms",

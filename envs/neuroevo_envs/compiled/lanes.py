@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -170,20 +171,32 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     return types.none(array, types.intp, lanes), emit
 
 
-@cache
 def local_floats(count: int) -> Callable[[], Any]:
-    """Compiled code's way to `count` float32 on the stack, which LLVM can keep in registers."""
-    kind = types.Array(types.float32, 1, "C")
+    return local_array((count,), np.float32)
+
+
+@cache
+def local_array(shape: tuple[int, ...], dtype: type[np.generic]) -> Callable[[], Any]:
+    """Compiled code's way to zeros on the stack, which LLVM can keep in registers."""
+    name, like = dtype.__name__, np.empty(shape, dtype)
+    count, strides, item_bytes = like.size, like.strides, like.itemsize
 
     @primitive
     def allocate(_: Any) -> Any:
+        kind = types.Array(getattr(types, name), len(shape), "C")
+
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            room = cgutils.alloca_once(builder, ir.ArrayType(ir.FloatType(), count), zfill=True)
+            items = ir.ArrayType(context.get_data_type(kind.dtype), count)
+            room = cgutils.alloca_once(builder, items, zfill=True)
             array = context.make_array(kind)(context, builder)
             data = builder.bitcast(room, array.data.type)
-            size, item = cgutils.intp_t(count), cgutils.intp_t(4)
             context.populate_array(
-                array, data=data, shape=[size], strides=[item], itemsize=item, meminfo=None
+                array,
+                data=data,
+                shape=list(map(cgutils.intp_t, shape)),
+                strides=list(map(cgutils.intp_t, strides)),
+                itemsize=cgutils.intp_t(item_bytes),
+                meminfo=None,
             )
             return array._getvalue()
 

@@ -38,8 +38,22 @@ def for_rules(space: gym.Space[Any], actions: Any, count: int) -> Any:
         raise InputError(f"expected {expected} in {space}, not {actions!r}") from None
 
 
-def mask_size(space: gym.Space[Any]) -> int:
-    """A flag for each choice of each part of an action. A Box has none."""
+def choices_of(space: gym.Space[Any]) -> tuple[int, ...]:
+    """How many choices each part of an action has. A Box has no parts."""
     if isinstance(space, Discrete | MultiDiscrete):
-        return int(np.sum(space.n if isinstance(space, Discrete) else space.nvec))
-    return 2 * math.prod(space.shape) if isinstance(space, MultiBinary) else 0
+        return tuple(np.ravel(space.n if isinstance(space, Discrete) else space.nvec).tolist())
+    return (2,) * math.prod(space.shape) if isinstance(space, MultiBinary) else ()
+
+
+def mask_size(space: gym.Space[Any]) -> int:
+    """A flag for each choice of each part of an action."""
+    return sum(choices_of(space))
+
+
+def is_legal(space: gym.Space[Any], action: Any, mask: Any) -> bool:
+    """Whether a mask allows each part of an action of the space. An empty one allows all."""
+    if not len(mask):
+        return True
+    parts = np.array(choices_of(space))
+    choices = np.ravel(action).astype(np.int64) - np.ravel(getattr(space, "start", 0))
+    return bool(np.asarray(mask)[np.cumsum(parts) - parts + choices].all())

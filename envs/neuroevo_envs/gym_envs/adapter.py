@@ -14,14 +14,18 @@ if TYPE_CHECKING:
     from neuroevo_envs.canvas.window import Window
 
 RENDER_MODES = ["rgb_array", "human", "ansi"]
+SEATING = ("opponent", "seat")
 
 
-def build_game(game: str | Game, settings: dict[str, Any]) -> Game:
-    """The game at `module:Class` with these settings, or a copy of `game` with them changed."""
-    if isinstance(game, Game):
-        return game.parse(dict(game) | settings)
-    built: Game = resolve_name(game).parse(settings)
-    return built
+def build_game(game: str | Game, settings: dict[str, Any]) -> tuple[Game, dict[str, Any]]:
+    """The game at `module:Class` with these settings, or a copy of `game` with them changed.
+
+    Also the keywords that say who sits where, which only a game with several seats takes.
+    """
+    kind = type(game) if isinstance(game, Game) else resolve_name(game)
+    given = dict(game if isinstance(game, Game) else {}) | settings
+    seating = {key: given.pop(key) for key in SEATING if key in given and kind.seats != 1}
+    return kind.parse(given), seating
 
 
 def checked_seed(seed: Any) -> int:

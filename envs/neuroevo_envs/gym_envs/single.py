@@ -9,25 +9,27 @@ from neuroevo_envs.core.actions import for_rules
 from neuroevo_envs.core.observations import MASK, unpack
 from neuroevo_envs.game import Game, State, Status
 from neuroevo_envs.gym_envs.adapter import RENDER_MODES, Renderer, build_game, checked_seed
-from neuroevo_envs.gym_envs.batch import Batch
+from neuroevo_envs.gym_envs.opponents import batch_for
 
 
 class GameEnv(gym.Env[Any, Any]):
     """One episode at a time. `reset(seed=s)` is the game that every engine plays for seed `s`.
 
     A reset without a seed carries the random stream on from the episode before.
+
+    Of several seats it is the one `seat` (0), and an `opponent` ("random") has the others.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": Game.frames_per_second}  # noqa: RUF012
 
     def __init__(self, game: str | Game, render_mode: str | None = None, **settings: Any) -> None:
-        self.game = build_game(game, settings)
+        self.game, seating = build_game(game, settings)
         self.metadata = self.metadata | {"render_fps": self.game.frames_per_second}
         self.observation_space = self.game.observation_space()
         self.action_space = self.game.action_space()
         self._renderer = Renderer(self.game, render_mode)
         self.render_mode = self._renderer.mode
-        self._batch = Batch(self.game, 1)
+        self._batch = batch_for(self.game, 1, **seating)
 
     @property
     def state(self) -> State:

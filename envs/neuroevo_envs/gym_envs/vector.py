@@ -14,7 +14,7 @@ from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.observations import MASK, unpack
 from neuroevo_envs.game import Game, Status
 from neuroevo_envs.gym_envs.adapter import Renderer, build_game, checked_seed
-from neuroevo_envs.gym_envs.batch import Batch
+from neuroevo_envs.gym_envs.opponents import batch_for
 from neuroevo_envs.gym_envs.single import GameEnv
 
 
@@ -33,7 +33,7 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
             raise InputError(f"num_envs should be at least 1, not {num_envs}")
         if "max_episode_steps" in settings:
             raise InputError("max_episode_steps needs vectorization_mode='sync' or 'async'")
-        self.game = build_game(game, settings)
+        self.game, seating = build_game(game, settings)
         self.metadata = self.metadata | {"render_fps": self.game.frames_per_second}
         self.num_envs = num_envs
         self.single_observation_space = self.game.observation_space()
@@ -42,7 +42,7 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._renderer = Renderer(self.game, render_mode)
         self.render_mode = self._renderer.mode
-        self._batch = Batch(self.game, num_envs)
+        self._batch = batch_for(self.game, num_envs, **seating)
         self._batch.seed(self._batch.everyone, self.np_random.integers(2**63, size=num_envs))
         self._is_reset = False
 

@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from neuroevo.engines.errors import ObstacleError
 from neuroevo.engines.task import Task
 from neuroevo.policies import Actions, CompiledPolicy, Policy
 from neuroevo.policies.policy import Floats
 from neuroevo_envs.compiled import compiled
-from neuroevo_envs.core.observations import MASK, packed_shape, span_of
+from neuroevo_envs.core.observations import packed_shape
 from neuroevo_envs.game import Game, State
+from neuroevo_envs.seats import looking, mask_span, movers
 
 
 class Player(NamedTuple):
@@ -18,8 +21,8 @@ class Player(NamedTuple):
 
     game: Game
     compiled: CompiledPolicy
-    look: Callable[[State, Floats], None]
-    """`@compiled`: writes the sight."""
+    look: Callable[[State, int, Floats], None]
+    """`@compiled`: writes a seat's sight."""
     choose: Callable[[Floats, Floats, Floats], int]
     """`@compiled`: (weights, sight, scratch) to a choice, as from `CompiledPolicy.decide`."""
     observation_size: int
@@ -28,6 +31,17 @@ class Player(NamedTuple):
     """Where in a sight the mask starts, if there is one."""
     actions: Actions
     memory_size: int
+
+    @property
+    def move_size(self) -> int:
+        """How many numbers the actions of one step take."""
+        return movers(self.game) * self.actions.width
+
+    def recorded(self, trace: NDArray[Any]) -> NDArray[Any]:
+        """[steps, move_size] as actions, with an axis for the seats where they move at once."""
+        actions = self.actions.from_rules(trace.reshape(-1, self.actions.width))
+        count = movers(self.game)
+        return actions.reshape(-1, count, *self.actions.shape) if count > 1 else actions
 
 
 def player_for(task: Task, policy: Policy) -> Player:
@@ -44,23 +58,14 @@ def player_for(task: Task, policy: Policy) -> Player:
             f"the fused engine has no compiled form of the policy {type(policy).__name__}"
         )
     size = math.prod(packed_shape(task.observation_space))
-    observe, write_mask = game.rules().observe, game.action_mask()
-    is_masked = task.uses_masks and bool(write_mask or (task.game and task.mask_source))
-    mask_at = size if write_mask or not is_masked else span_of(task.observation_space, MASK).start
-    mask_end, choose_action = (
-        mask_at + actions.size * is_masked,
-        form.choosing(actions, is_masked=is_masked),
-    )
+    flags = mask_span(game)
+    is_masked = task.uses_masks and bool(game.action_mask() or (task.game and task.mask_source))
+    mask_at, mask_end = (flags.start, flags.stop) if is_masked else (0, 0)
+    choose_action = form.choosing(actions, is_masked=is_masked)
     if choose_action is None:
         raise ObstacleError(
             "the policy's compiled form gives no scores, which an action mask needs"
         )
-    appends_mask = bool(is_masked and write_mask)
-
-    @compiled
-    def look_with_mask(state: State, sight: Floats) -> None:
-        observe(state, sight[:size])
-        write_mask(state, sight[size:])  # type: ignore[misc]
 
     @compiled
     def choose(weights: Floats, sight: Floats, scratch: Floats) -> int:
@@ -69,10 +74,10 @@ def player_for(task: Task, policy: Policy) -> Player:
     return Player(
         game,
         form,
-        look=look_with_mask if appends_mask else observe,
+        look=looking(game),
         choose=choose,
         observation_size=size,
-        sight_size=mask_end if appends_mask else size,
+        sight_size=max(flags.stop, size),
         mask_at=mask_at if is_masked else None,
         actions=actions,
         memory_size=policy.memory_size,

@@ -21,6 +21,7 @@ from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
 from neuroevo_envs.core.errors import blaming
 from neuroevo_envs.processes import waiting
+from neuroevo_envs.seats import movers
 
 _CLAIMS_PER_THREAD = 256
 
@@ -48,17 +49,18 @@ class FusedEngine(Engine):
     def _play(self, matches: Matches) -> Episodes:
         job, seeds = self._run(matches, 0), matches.seeds
         info = self._layout.results(job.info).reshape(seeds.shape)
-        episodes = {"reward": torch.from_numpy(job.rewards).view(seeds.shape)}
+        rewards = torch.from_numpy(job.rewards).view(*seeds.shape, self.task.seats)
+        episodes = {"reward": rewards.squeeze(2)}
         for name in info.dtype.names or ():
             episodes[name] = torch.from_numpy(info[name].astype(np.float64))
         if matches.measure:
             shape = (*seeds.shape, 2, self._player.observation_size)
-            episodes[SEEN] = torch.from_numpy(job.sums).view(shape)
+            episodes[SEEN] = torch.from_numpy(job.sums / movers(self._player.game)).view(shape)
         return episodes
 
     def _record(self, matches: Matches) -> NDArray[Any]:
         steps = int(self._play(matches)["steps"])
-        return self.policy.actions.from_rules(self._run(matches, steps).trace)
+        return self._player.recorded(self._run(matches, steps).trace)
 
     def _job(self, matches: Matches, traced_steps: int) -> Job:
         count, threads, player = matches.seeds.numel(), self.compute.threads, self._player
@@ -68,10 +70,10 @@ class FusedEngine(Engine):
             gene_places=self._gene_places[: genomes.shape[1]],
             players=matches.players.contiguous().numpy(),
             seeds=matches.seeds.numpy().astype(np.uint64, order="C").ravel(),
-            rewards=np.empty(count),
+            rewards=np.empty((count, player.game.seats)),
             info=np.empty((count, self._layout.info_words), np.int64),
             sums=np.empty((count * matches.measure, 2 * player.observation_size)),
-            trace=np.empty((traced_steps, player.actions.width), player.actions.dtype),
+            trace=np.empty((traced_steps, player.move_size), player.actions.dtype),
             claimed=self._claimed,
             claim_size=max(count // (threads * _CLAIMS_PER_THREAD), 1),
             slots=min(-(-count // threads), self._layout.slots),

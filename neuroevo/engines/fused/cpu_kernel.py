@@ -13,10 +13,12 @@ from neuroevo.engines.fused.primitives import (
     fetch_and_add,
     read_afresh,
     record_at,
+    view_at,
 )
 from neuroevo_envs.compiled import compiled, kernel
-from neuroevo_envs.compiled.lanes import local_floats
-from neuroevo_envs.game import State, Status
+from neuroevo_envs.compiled.lanes import local_array, local_floats
+from neuroevo_envs.game import Status
+from neuroevo_envs.seats import beginning, drawing, mask_span, movers, stepping
 
 
 class Job(NamedTuple):
@@ -26,15 +28,16 @@ class Job(NamedTuple):
     gene_places: NDArray[np.uint32]
     """Where each gene goes, from the start of a slot's weights."""
     players: NDArray[np.int64]
-    """[matches, seats]"""
+    """[matches, seats], with -1 for a random player."""
     seeds: NDArray[np.uint64]
     rewards: NDArray[np.float64]
+    """[episodes, seats]"""
     info: NDArray[np.int64]
     """[episodes, info_words]"""
     sums: NDArray[np.float64]
     """[episodes, 2 × values], or no rows if observations are not measured."""
     trace: NDArray[Any]
-    """[steps, action_size]: takes the first slot's first actions."""
+    """[steps, move_size]: takes the first slot's first actions."""
     claimed: NDArray[np.int64]
     """[1]: the next episode to hand out."""
     claim_size: int
@@ -47,15 +50,18 @@ def fuse(
     player: Player, layout: SlotLayout
 ) -> Callable[[tuple[Any, ...], NDArray[np.int64]], None]:
     """The kernel, which takes the fields of a `Job` and the memory of an `EpisodeSlots`."""
-    reset, slots, action_size = player.game.rules().reset, layout.slots, player.actions.width
+    reset, slots, seats = beginning(player.game), layout.slots, layout.seats
     record, state_room, word_stride = layout.state, layout.state_room, layout.word_stride
     info_at, info_words, sums_size = (
         layout.info_at,
         layout.info_words,
         2 * player.observation_size,
     )
-    weights_room, scratch_room = layout.weights_room, layout.scratch_room
-    memory_size, stride, embody = player.memory_size, layout.stride, player.compiled.embody
+    take_seat, embody, move_size = (
+        _seating(player, layout),
+        player.compiled.embody,
+        player.move_size,
+    )
     take_turn, memory_record = _turn(player, layout), layout.record
 
     # numba takes far longer to check the type of a named tuple or a record than of plain arrays.
@@ -70,7 +76,9 @@ def fuse(
                 while state.status != Status.RUNNING:
                     ended = memory.episodes[slot]
                     if ended >= 0:
-                        memory.episodes[slot], job.rewards[ended] = -1, memory.rewards[slot]
+                        memory.episodes[slot] = -1
+                        for seat in range(seats):
+                            job.rewards[ended, seat] = memory.rewards[seat * slots + slot]
                         for word in range(info_words):
                             at = slot * state_room + (info_at + word) * word_stride
                             job.info[ended, word] = memory.words[at]
@@ -83,20 +91,14 @@ def fuse(
                     if upcoming >= len(job.seeds):
                         break
 
-                    genome = job.players[upcoming // (len(job.seeds) // len(job.players)), 0]
-                    if genome != memory.genomes[slot]:
-                        first = np.uint64(slot * weights_room)
-                        for gene in range(len(job.gene_places)):
-                            memory.weights[first + job.gene_places[gene]] = job.genomes[
-                                genome, gene
-                            ]
-                    for item in range(memory_size):
-                        memory.scratch[slot * scratch_room + item * stride] = 0
+                    match = upcoming // (len(job.seeds) // len(job.players))
+                    for seat in range(seats):
+                        take_seat(memory, seat, slot, job, job.players[match, seat])
                     for item in range(sums_size * is_measured):
                         memory.sums[item * slots + slot] = 0
-                    memory.episodes[slot], memory.genomes[slot] = upcoming, genome
-                    memory.rewards[slot], state.random = 0, job.seeds[upcoming]
-                    embody(job.genomes[genome], state)
+                    memory.episodes[slot], state.random = upcoming, job.seeds[upcoming]
+                    if seats == 1:
+                        embody(job.genomes[job.players[match, 0]], state)
                     reset(state)
                     upcoming += 1
                 is_anyone_playing |= state.status == Status.RUNNING
@@ -107,15 +109,33 @@ def fuse(
                     return
                 has_anyone_ended = take_turn(memory, is_measured)
                 if steps < len(job.trace):
-                    for item in range(action_size):
+                    for item in range(move_size):
                         job.trace[steps, item] = memory.actions[item * slots]
                     steps += 1
 
     return kernel(play_episodes)
 
 
-Phase = Callable[[EpisodeSlots, int], int]
-"""`@compiled`: part of a step, in one slot."""
+def _seating(player: Player, layout: SlotLayout) -> Callable[..., None]:
+    slots, stride, memory_size = layout.slots, layout.stride, player.memory_size
+    weights_span, weights_room = layout.weights_span, layout.weights_room
+    scratch_span, scratch_room = layout.scratch_span, layout.scratch_room
+
+    @compiled
+    def take_seat(memory: EpisodeSlots, seat: int, slot: int, job: Job, genome: int) -> None:
+        if genome >= 0 and genome != memory.genomes[seat * slots + slot]:
+            first = np.uint64(seat * weights_span + slot * weights_room)
+            for gene in range(len(job.gene_places)):
+                memory.weights[first + job.gene_places[gene]] = job.genomes[genome, gene]
+        for item in range(memory_size):
+            memory.scratch[seat * scratch_span + slot * scratch_room + item * stride] = 0
+        memory.genomes[seat * slots + slot], memory.rewards[seat * slots + slot] = genome, 0
+
+    return take_seat
+
+
+Phase = Callable[[EpisodeSlots, int, int], int]
+"""`@compiled`: part of a step, for one seat in one slot."""
 
 
 def _turn(player: Player, layout: SlotLayout) -> Callable[[EpisodeSlots, bool], bool]:
@@ -123,20 +143,34 @@ def _turn(player: Player, layout: SlotLayout) -> Callable[[EpisodeSlots, bool], 
     look, move = _looking(player, layout), _moving(player, layout)
     choose = _picking(player, layout) if layout.abreast else _choosing(player, layout)
     rate = layout.abreast.rate if layout.abreast else _do_nothing
-    in_each_slot, slots = across(layout.slots), layout.slots
+    gamble = _gambling(player, layout) if layout.seats > 1 else _do_nothing
+    in_each_slot, slots, count = across(layout.slots), layout.slots, movers(player.game)
     values, room, stride = player.observation_size, layout.sight_room, layout.stride
+    weights_span, sight_span = layout.weights_span, layout.sight_span
+    scratch_span, record, takes_turns = layout.scratch_span, layout.state, player.game.takes_turns
+
+    @compiled
+    def whose_turn(memory: EpisodeSlots) -> Any:
+        return record_at(memory.words, 0, record).turn
+
+    first_mover = whose_turn if takes_turns else _first_seat
 
     @compiled
     def take_turn(memory: EpisodeSlots, is_measured: bool) -> bool:
-        in_each_slot(look, memory)
-        for value in range(values * is_measured):
-            for slot in range(slots):  # an empty slot's sums are never read
-                seen = np.float64(memory.sights[slot * room + value * stride])
-                memory.sums[value * slots + slot] += seen
-                memory.sums[(values + value) * slots + slot] += seen * seen
-        rate(memory.weights[:], memory.sights[:], memory.scratch[:])
-        in_each_slot(choose, memory)
-        return in_each_slot(move, memory) > 0
+        for mover in range(count):
+            seat = first_mover(memory) + mover
+            in_each_slot(look, memory, seat)
+            sights = memory.sights[seat * sight_span :]
+            for value in range(values * is_measured):
+                for slot in range(slots):  # an empty slot's sums are never read
+                    seen = np.float64(sights[slot * room + value * stride])
+                    memory.sums[value * slots + slot] += seen
+                    memory.sums[(values + value) * slots + slot] += seen * seen
+            weights = memory.weights[seat * weights_span :]
+            rate(weights, sights, memory.scratch[seat * scratch_span :])
+            in_each_slot(choose, memory, seat)
+            gamble(memory, seat, slots)
+        return in_each_slot(move, memory, 0) > 0
 
     return take_turn
 
@@ -144,116 +178,133 @@ def _turn(player: Player, layout: SlotLayout) -> Callable[[EpisodeSlots, bool], 
 def _looking(player: Player, layout: SlotLayout) -> Phase:
     look, size, new_sight = player.look, player.sight_size, local_floats(player.sight_size)
     record, state_room = layout.state, layout.state_room
-    slots, room = layout.slots, layout.sight_room
+    slots, room, span = layout.slots, layout.sight_room, layout.sight_span
 
     @compiled
-    def look_abreast(memory: EpisodeSlots, slot: int) -> int:
+    def look_abreast(memory: EpisodeSlots, seat: int, slot: int) -> int:
         state = record_at(memory.words, slot * state_room, record)
         if state.status == Status.RUNNING:
             sight = new_sight()
-            look(state, sight)
+            look(state, seat, sight)
             for item in range(size):
-                memory.sights[item * slots + slot] = sight[item]
+                memory.sights[np.uint64(seat * span + item * slots + slot)] = sight[item]
         return 0
 
     @compiled
-    def look_apart(memory: EpisodeSlots, slot: int) -> int:
-        state = record_at(memory.words, slot * state_room, record)
+    def look_apart(memory: EpisodeSlots, seat: int, slot: int) -> int:
+        state, start = record_at(memory.words, slot * state_room, record), seat * span + slot * room
         if slots == 1 or state.status == Status.RUNNING:
-            look(state, memory.sights[slot * room : slot * room + size])
+            look(state, seat, view_at(memory.sights, start, size))
         return 0
 
     return look_abreast if layout.abreast else look_apart
 
 
+def _action_span(player: Player, layout: SlotLayout) -> int:
+    """From one seat's actions to the next's. Seats that take turns share one place."""
+    return 0 if player.game.takes_turns else player.actions.width * layout.slots
+
+
 def _picking(player: Player, layout: SlotLayout) -> Phase:
     """From the scores that the policy has given all the slots at once."""
-    scores_at, slots, pick, keep = (
-        layout.form.scores_at,
-        layout.slots,
-        player.actions.compile(is_masked=player.mask_at is not None),
-        player.actions.compile_keeping(),
-    )
+    pick = player.actions.compile(is_masked=player.mask_at is not None)
+    keep, scores_at, slots = player.actions.compile_keeping(), layout.form.scores_at, layout.slots
     score_size, mask_at = player.actions.size, player.mask_at
     mask_size = 0 if mask_at is None else score_size
     new_scores, new_mask, first = local_floats(score_size), local_floats(mask_size), mask_at or 0
+    sight_span, scratch_span = layout.sight_span, layout.scratch_span
+    action_span, width = _action_span(player, layout), player.actions.width
 
     @compiled
-    def pick_action(memory: EpisodeSlots, slot: int) -> int:
+    def pick_action(memory: EpisodeSlots, seat: int, slot: int) -> int:
         scores, mask = new_scores(), new_mask()
+        scratch = view_at(memory.scratch, seat * scratch_span, scratch_span)
+        sights = view_at(memory.sights, seat * sight_span, sight_span)
         for item in range(score_size):
-            scores[item] = memory.scratch[(scores_at + item) * slots + slot]
+            scores[item] = scratch[(scores_at + item) * slots + slot]
         for item in range(mask_size):
-            mask[item] = memory.sights[(first + item) * slots + slot]
-        keep(pick(scores, 0, mask), scores, memory.actions, slot, slots)
+            mask[item] = sights[(first + item) * slots + slot]
+        actions = view_at(memory.actions, seat * action_span, width * slots)
+        keep(pick(scores, 0, mask), scores, actions, slot, slots)
         return 0
 
     return pick_action
 
 
 def _choosing(player: Player, layout: SlotLayout) -> Phase:
-    choose, keep, slots, sight_size = (
-        player.choose,
-        player.actions.compile_keeping(),
-        layout.slots,
-        player.sight_size,
-    )
-    record, state_room = layout.state, layout.state_room
-    weights_room, sight_room, scratch_room = (
-        layout.weights_room,
-        layout.sight_room,
-        layout.scratch_room,
-    )
+    choose, keep, sight_size = player.choose, player.actions.compile_keeping(), player.sight_size
+    record, state_room, slots, seats = layout.state, layout.state_room, layout.slots, layout.seats
+    weights_span, weights_room = layout.weights_span, layout.weights_room
+    sight_span, sight_room = layout.sight_span, layout.sight_room
+    scratch_span, scratch_room = layout.scratch_span, layout.scratch_room
+    action_span, width = _action_span(player, layout), player.actions.width
 
     @compiled
-    def choose_action(memory: EpisodeSlots, slot: int) -> int:
+    def choose_action(memory: EpisodeSlots, seat: int, slot: int) -> int:
         if (
-            slots == 1
-            or record_at(memory.words, slot * state_room, record).status == Status.RUNNING
+            slots > 1
+            and record_at(memory.words, slot * state_room, record).status != Status.RUNNING
         ):
-            weights, scratch = (
-                memory.weights[slot * weights_room :],
-                memory.scratch[slot * scratch_room :],
-            )
-            sight = memory.sights[slot * sight_room : slot * sight_room + sight_size]
-            keep(choose(weights, sight, scratch), scratch, memory.actions, slot, slots)
+            return 0
+        if seats > 1 and memory.genomes[seat * slots + slot] < 0:
+            return 0
+        weights = view_at(memory.weights, seat * weights_span + slot * weights_room, weights_room)
+        scratch = view_at(memory.scratch, seat * scratch_span + slot * scratch_room, scratch_room)
+        sight = view_at(memory.sights, seat * sight_span + slot * sight_room, sight_size)
+        actions = view_at(memory.actions, seat * action_span, width * slots)
+        keep(choose(weights, sight, scratch), scratch, actions, slot, slots)
         return 0
 
     return choose_action
 
 
+def _gambling(player: Player, layout: SlotLayout) -> Callable[[EpisodeSlots, int, int], None]:
+    """Gives a random action to a seat in each slot where no genome has it."""
+    draw, flags = drawing(player.game), mask_span(player.game)
+    record, state_room, stride = layout.state, layout.state_room, layout.stride
+    sight_span, sight_room, mask_at = layout.sight_span, layout.sight_room, flags.start
+    action_span, mask_size = _action_span(player, layout), flags.stop - flags.start
+
+    @compiled
+    def gamble(memory: EpisodeSlots, seat: int, slots: int) -> None:
+        for slot in range(slots):
+            if memory.genomes[seat * slots + slot] < 0 <= memory.episodes[slot]:
+                first = seat * sight_span + slot * sight_room + mask_at * stride
+                mask = memory.sights[first : first + mask_size * stride : stride]
+                action = memory.actions[seat * action_span + slot :: slots]
+                draw(record_at(memory.words, slot * state_room, record), mask, action)
+
+    return gamble
+
+
 def _moving(player: Player, layout: SlotLayout) -> Phase:
-    step, size, new_action = (
-        player.game.rules().step,
-        player.actions.width,
-        local_floats(player.actions.width),
-    )
-    record, state_room, slots = layout.state, layout.state_room, layout.slots
+    record, state_room, slots, seats = layout.state, layout.state_room, layout.slots, layout.seats
+    step, count, width = stepping(player.game), movers(player.game), player.actions.width
+    new_actions = local_array((count, width), player.actions.dtype)
+    new_rewards = local_array((seats,), np.float64)
 
     @compiled
-    def step_by_vector(state: State, memory: EpisodeSlots, slot: int) -> float:
-        action = new_action()
-        for item in range(size):
-            action[item] = memory.actions[item * slots + slot]
-        return step(state, action)
-
-    @compiled
-    def step_by_index(state: State, memory: EpisodeSlots, slot: int) -> float:
-        return step(state, memory.actions[slot])
-
-    take_step = step_by_vector if player.actions.dtype is np.float32 else step_by_index
-
-    @compiled
-    def move(memory: EpisodeSlots, slot: int) -> int:
+    def move(memory: EpisodeSlots, _: int, slot: int) -> int:
         state = record_at(memory.words, slot * state_room, record)
         if slots > 1 and state.status != Status.RUNNING:
             return 0
-        memory.rewards[slot] += take_step(state, memory, slot)
+        actions, rewards = new_actions(), new_rewards()
+        for mover in range(count):
+            for item in range(width):
+                actions[mover, item] = memory.actions[(mover * width + item) * slots + slot]
+        step(state, actions, rewards)
+        for seat in range(seats):
+            memory.rewards[seat * slots + slot] += rewards[seat]
         return int(state.status != Status.RUNNING)
 
     return move
 
 
 @compiled
-def _do_nothing(weights: Any, sights: Any, scratch: Any) -> None:
+def _first_seat(memory: EpisodeSlots) -> int:
+    return 0
+
+
+@compiled
+def _do_nothing(first: Any, second: Any, third: Any) -> None:
     pass

@@ -26,24 +26,33 @@ EpisodeSlots: TypeAlias = Any
 
 
 class SlotLayout:
-    """Item `i` of a slot's weights, sight or scratch is at `slot × room + i × stride`."""
+    """Item `i` of a slot's weights, sight or scratch is at `slot × room + i × stride`.
+
+    Each seat has all of those, and a seat's begin one `span` after those of the seat before.
+    """
 
     def __init__(self, player: Player) -> None:
         self._player = player
         self._fresh = np.asarray(player.game.new_states(1))
         dtype, abreast = self._fresh.dtype, player.compiled.abreast
-        is_light = dtype.itemsize <= _MAX_STATE_BYTES
+        self.seats = seats = player.game.seats
+        # In a game of turns, each slot would wait for a different seat.
+        is_light = dtype.itemsize <= _MAX_STATE_BYTES and not player.game.takes_turns
         fits = abreast and (abreast.weights_size <= _MAX_WEIGHTS_ABREAST or player.compiled.express)
         self.abreast = abreast if is_light and fits else None
         """The policy's form, if it plays an episode in each lane."""
         self.form = self.abreast or player.compiled
         is_spread = is_light and _holds_only_numbers(dtype)
-        has_company = self.abreast or (is_spread and self.form.weights_size <= _MAX_WEIGHTS_APART)
+        is_small = self.form.weights_size <= _MAX_WEIGHTS_APART
+        has_company = self.abreast or (is_spread and is_small)
         self.slots = WIDTH if has_company else 1
         self.stride = WIDTH if self.abreast else 1
         sizes = self.form.weights_size, player.sight_size, self.form.scratch_size
         self.weights_room, self.sight_room, self.scratch_room = (
             1 if self.abreast else _whole_vectors(size) for size in sizes
+        )
+        self.weights_span, self.sight_span, self.scratch_span = (
+            self.slots * (size if self.abreast else _whole_vectors(size)) for size in sizes
         )
 
         # A spread state has each field of all the slots side by side, so that LLVM can vectorise
@@ -56,7 +65,8 @@ class SlotLayout:
         self._word_places = (
             slots * self.state_room + np.arange(self._state_words) * self.word_stride
         )
-        self._shared_places = slots * self.weights_room + self.form.shared_slots * self.stride
+        firsts = np.arange(seats)[:, None, None] * self.weights_span + slots * self.weights_room
+        self._shared_places = firsts + self.form.shared_slots * self.stride
         self.info = dtype["info"]
         self.info_at = dtype.fields["info"][1] // _WORD  # type: ignore[index]
         self.info_words = -(-self.info.itemsize // _WORD)
@@ -67,17 +77,17 @@ class SlotLayout:
 
     @cached_property
     def record(self) -> np.dtype[Any]:
-        player = self._player
+        player, seats = self._player, self.seats
         for_each_slot = {
             "words": (np.int64, self._state_words),  # the state
-            "weights": (np.float32, max(self.form.weights_size, self.weights_room)),
-            "sights": (np.float32, max(player.sight_size, self.sight_room)),
-            "scratch": (np.float32, max(self.form.scratch_size, self.scratch_room)),
-            "actions": (player.actions.dtype, player.actions.width),
-            "rewards": (np.float64, 1),
+            "weights": (np.float32, seats * self.weights_span // self.slots),
+            "sights": (np.float32, seats * self.sight_span // self.slots),
+            "scratch": (np.float32, seats * self.scratch_span // self.slots),
+            "actions": (player.actions.dtype, seats * player.actions.width),
+            "rewards": (np.float64, seats),
             "sums": (np.float64, 2 * player.observation_size),  # of values, then of their squares
             "episodes": (np.int64, 1),  # which one the slot holds, or -1
-            "genomes": (np.int64, 1),
+            "genomes": (np.int64, seats),  # or -1, for none or a random player
         }
         fields = [
             (name, kind, (_whole_vectors(self.slots * max(size, 1)),))
@@ -111,9 +121,11 @@ def _whole_vectors(size: int) -> int:
 
 
 def _holds_only_numbers(state: np.dtype[Any]) -> bool:
-    own = [state[name] for name in state.names or () if name != "info"]
-    kinds = own + [state["info"][name] for name in state["info"].names or ()]
-    return all(kind.kind in "biuf" for kind in kinds)
+    """Records of numbers count too, if they begin at a whole word."""
+    return all(
+        at % _WORD == 0 and _holds_only_numbers(kind) if kind.names else kind.kind in "biuf"
+        for kind, at, *_ in (state.fields or {}).values()
+    )
 
 
 def _spread(record: np.dtype[Any], stride: int) -> np.dtype[Any]:

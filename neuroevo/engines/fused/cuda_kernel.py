@@ -149,7 +149,7 @@ def _fuse(
                     copied = lane.genome
                     for gene in range(len(slots)):
                         copy[slots[gene]] = rows[copied, gene]
-                look(state, sight)
+                look(state, 0, sight)
                 if sums.shape[1] > 1:
                     for value in range(values):
                         sums[lane.episode, value] += np.float64(sight[value])

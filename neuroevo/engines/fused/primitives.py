@@ -49,30 +49,47 @@ def record_at(_: Any, words: Any, index: Any, dtype: Any) -> Any:
     return dtype.dtype(words, types.intp, dtype), emit
 
 
+@primitive
+def view_at(_: Any, array: Any, start: Any, size: Any) -> Any:
+    """`array[start : start + size]`, without the checks that would hide its size from LLVM."""
+    kind = types.Array(array.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        view = context.make_array(kind)(context, builder)
+        item = cgutils.intp_t(array.dtype.bitwidth // 8)
+        data = builder.gep(_first_item(context, builder, signature, values), [values[1]])
+        context.populate_array(
+            view, data=data, shape=[values[2]], strides=[item], itemsize=item, meminfo=None
+        )
+        return view._getvalue()
+
+    return kind(array, types.intp, types.intp), emit
+
+
 @cache
-def across(count: int) -> Callable[[Any, Any], int]:
-    """Compiled code's way to the sum of `function(argument, i)` for each i below `count`.
+def across(count: int) -> Callable[[Any, Any, int], int]:
+    """Compiled code's way to the sum of `function(memory, seat, i)` for each i below `count`.
 
     It is a loop that LLVM vectorises where that is safe and pays. Left to itself, LLVM would unroll
     so short a loop first, and would use half of a 512-bit register.
     """
 
     @primitive
-    def summed(typing: Any, function: Any, argument: Any) -> Any:
-        call = function.get_call_type(typing, (argument, types.intp), {})
+    def summed(typing: Any, function: Any, memory: Any, seat: Any) -> Any:
+        call = function.get_call_type(typing, (memory, types.intp, types.intp), {})
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             set.add(builder.function.attributes, _WIDEST)  # llvmlite has no name for this one
             total = cgutils.alloca_once_value(builder, cgutils.intp_t(0))
             with cgutils.for_range(builder, cgutils.intp_t(count)) as loop:
-                result = context.get_function(function, call)(builder, (values[1], loop.index))
+                result = context.get_function(function, call)(builder, (*values[1:], loop.index))
                 result = context.cast(builder, result, call.return_type, types.intp)
                 builder.store(builder.add(builder.load(total), result), total)
                 last = builder.block
             last.terminator.set_metadata("llvm.loop", _loop_hints(builder.module))
             return builder.load(total)
 
-        return types.intp(function, argument), emit
+        return types.intp(function, memory, types.intp), emit
 
     return summed
 

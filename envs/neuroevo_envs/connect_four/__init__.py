@@ -1,0 +1,5 @@
+"""Connect Four: `neuroevo/ConnectFour-v0`. docs/connect-four.md has the rules in words."""
+
+from neuroevo_envs.connect_four.game import ConnectFour
+
+__all__ = ["ConnectFour"]

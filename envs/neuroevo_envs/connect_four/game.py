@@ -1,0 +1,86 @@
+"""Connect Four's settings, spaces and state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from gymnasium.spaces import Box, Dict, Discrete
+from numpy.typing import NDArray
+from pydantic import Field
+
+from neuroevo_envs.connect_four import moves, rules
+from neuroevo_envs.connect_four.board import CELLS, COLUMNS, ROWS
+from neuroevo_envs.core.observations import MASK
+from neuroevo_envs.game import Fields, Game, Rules, State
+from neuroevo_envs.gym_envs.tables import Views
+
+if TYPE_CHECKING:
+    import pygame
+
+
+class ConnectFour(Game):
+    observation: Literal["board", "moves"] = "board"
+    """PettingZoo's observation, or a row of features for each column."""
+    opening: Annotated[int, Field(ge=0, le=30)] = 0
+    """A game starts with up to this many random discs, so that the same players' games differ."""
+
+    seats: ClassVar[int] = 2
+    takes_turns: ClassVar[bool] = True
+    results: ClassVar[Fields] = {"steps": np.int64, "winner": np.int64}
+    action_names: ClassVar[tuple[str, ...]] = tuple(f"column {n + 1}" for n in range(COLUMNS))
+    frames_per_second: ClassVar[int] = 2
+
+    def rules(self) -> Rules:
+        observe = moves.observe_moves if self.observation == "moves" else rules.observe_board
+        return Rules(rules.reset, rules.step, observe)
+
+    def action_mask(self) -> Callable[..., None] | None:
+        return rules.write_mask if self.observation == "moves" else None
+
+    def observation_names(self) -> tuple[str, ...]:
+        return moves.NAMES if self.observation == "moves" else ()
+
+    def observation_space(self) -> Box | Dict:
+        if self.observation == "moves":
+            return Box(0, moves.LARGEST, (COLUMNS, len(moves.NAMES)))
+        mask, board = (Box(0, 1, shape, np.int8) for shape in ((COLUMNS,), (ROWS, COLUMNS, 2)))
+        return Dict({MASK: mask, "observation": board})
+
+    def action_space(self) -> Discrete[Any]:
+        return Discrete(COLUMNS)
+
+    def state_fields(self) -> Fields:
+        return {
+            "opening": np.int64,
+            "discs": np.dtype((np.int64, (2,))),  # of each seat, as in board.py
+            "last": np.int64,  # the last disc, which is only drawn
+        }
+
+    def standard(self) -> Self:
+        return self.model_copy(update={"observation": "board"})
+
+    def translated(self, observation: Any, mask: Any = None) -> tuple[Any, Any]:
+        if self.observation == "board" or not isinstance(observation, Mapping):
+            return observation, mask
+        own, rival = np.moveaxis(np.asarray(observation["observation"], bool), 2, 0)
+        states, seat = np.asarray(self.new_states(1)), int(rival.sum() > own.sum())
+        states["turn"] = seat
+        states["discs"][0, [seat, 1 - seat]] = CELLS[own].sum(), CELLS[rival].sum()
+        views = Views(self, states)
+        views.update()
+        return views.observations[0, seat], views.masks[0, seat] if mask is None else mask
+
+    def draw(self, state: State) -> pygame.Surface:
+        from neuroevo_envs.connect_four.drawing import draw
+
+        return draw(state, self.grid(state))
+
+    def text(self, state: State) -> str:
+        rows = (" ".join(row) for row in np.array(list("XO."))[self.grid(state)])
+        return "\n".join([*rows, " ".join(str(column + 1) for column in range(COLUMNS)), ""])
+
+    def grid(self, state: State) -> NDArray[np.int64]:
+        """The seat whose disc is in each cell, or -1: [rows from the top, columns]."""
+        return np.select([CELLS & discs != 0 for discs in state.discs], [0, 1], rules.NOBODY)
