@@ -48,8 +48,8 @@ def test_a_run_leaves_all_its_files(evolve):
 
 
 def test_the_log_holds_what_was_played_validation_included(evolve, calls):
-    run = evolve(generations=3, changes={"fitness.formula": "steps - score"})
-    (_, first), _, (_, _), _, (_, last) = calls
+    run = evolve(generations=4, changes={"fitness.formula": "steps - score"})
+    (_, first), *_, (_, last), _ = calls
     row = {name: float(value) for name, value in rows(run.path)[-1].items()}
     fitness = (last["steps"] - last["score"]).numpy()
     assert row["env_steps"] == run.env_steps == sum(played["steps"].sum() for _, played in calls)
@@ -103,9 +103,10 @@ def test_a_resume_goes_to_the_total_last_asked_for_on_the_same_engine(evolve):
 def test_what_was_written_after_the_last_checkpoint_is_undone(evolve):
     """What a kill leaves: logs, champions and a best that are ahead of `last`."""
     run = evolve("killed", 2)
-    early = (run.path / "last.safetensors").read_bytes()
+    early = {name: (run.path / name).read_bytes() for name in (layout.LAST, layout.CONFIG)}
     neuroevo.resume(run.path, generations=30, set={"fitness.formula": "score + steps"})
-    (run.path / "last.safetensors").write_bytes(early)
+    for name, data in early.items():
+        (run.path / name).write_bytes(data)
     with (run.path / "metrics.csv").open("a") as file:
         file.write("30,1")
     neuroevo.resume(run.path, generations=5)
