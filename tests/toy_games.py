@@ -118,3 +118,60 @@ class Brittle(Echo):
 
 
 register_game("Brittle-v0", f"{__name__}:Brittle")
+
+
+class Chorus(Echo):
+    """Three seats at once. Each sees Echo's values turned by its number, and is paid as there."""
+
+    seats: ClassVar = 3
+
+    def rules(self):
+        reset, step_alone, _ = super().rules()
+        count = len(values_of(self.observation_space()).starts)
+
+        @compiled
+        def step(state, actions, rewards):
+            for seat in range(3):
+                rewards[seat] = step_alone(state, actions[seat])
+            state.info.steps -= 2
+            state.status = Status.RUNNING if state.info.steps < 4 else Status.TERMINATED
+
+        @compiled
+        def observe_turned(state, seat, out):
+            for index in range(count):
+                out[index] = state.seen[(index + seat) % count]
+
+        return Rules(reset, step, observe_turned)
+
+    def action_mask(self):
+        choices = mask_size(self.action_space())
+
+        @compiled
+        def write(state, seat, out):
+            for choice in range(choices):
+                out[choice] = (choice + seat + state.info.steps) % 3 != 0
+
+        return write if self.masked else None
+
+
+register_game("Chorus-v0", f"{__name__}:Chorus")
+
+
+class Round(Chorus):
+    """Three seats in turns, where a seat may move twice in a row, or never."""
+
+    takes_turns: ClassVar = True
+
+    def rules(self):
+        reset, step_alone, _ = Echo.rules(self)
+
+        @compiled
+        def step(state, action, rewards):
+            paid = step_alone(state, action)
+            rewards[state.turn], rewards[(state.turn + 1) % 3] = paid, 100
+            state.turn = stream.below(state, 3)
+
+        return Rules(reset, step, super().rules().observe)
+
+
+register_game("Round-v0", f"{__name__}:Round")

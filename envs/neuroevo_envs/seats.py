@@ -27,6 +27,11 @@ def movers(game: Game) -> int:
     return 1 if game.takes_turns else game.seats
 
 
+def first_mover(game: Game) -> Callable[[State], int]:
+    """(state) gives the first of the seats that act in its next step."""
+    return _whose_turn if game.takes_turns else _first_seat
+
+
 def mask_span(game: Game) -> slice:
     """Where the action mask lies in a sight, if the game has one.
 
@@ -98,6 +103,8 @@ def drawing(game: Game) -> Callable[[State, Array, Array], None]:
     The mask is empty if the game has none. An unbounded side of a Box is drawn from a range of 2.
     """
     space = game.action_space()
+    if game.seats == 1:  # it has no random players
+        return _draw_nothing
     if isinstance(space, Box):
         return _drawing_numbers(space)
     parts, is_vector = choices_of(space), takes_vector(space)
@@ -146,6 +153,21 @@ def _draw_choice(state: State, mask: Array, first: int, choices: int) -> int:
         if left < 0:
             return choice
     return 0
+
+
+@compiled
+def _whose_turn(state: State) -> Any:
+    return state.turn
+
+
+@compiled
+def _first_seat(state: State) -> int:
+    return 0
+
+
+@compiled
+def _draw_nothing(state: State, mask: Array, out: Array) -> None:
+    pass
 
 
 @compiled

@@ -37,6 +37,10 @@ def play(env, actions):
     return tuple(outcomes)
 
 
+def arrays_in(observation):
+    return observation.values() if isinstance(observation, dict) else [observation]
+
+
 def samples(env, count):
     return [env.action_space.sample() for _ in range(count)]
 
@@ -98,8 +102,9 @@ def test_steps_give_python_values_and_observations_of_their_own(env_id):
     second, reward, terminated, truncated, info = env.step(env.action_space.sample())
     assert [type(reward), type(terminated), type(truncated)] == [float, bool, bool]
     assert {type(value) for value in info.values()} <= {int, float, bool}
-    assert info["steps"] == 1
-    assert not np.shares_memory(first, second)
+    game = env.unwrapped.game
+    assert info["steps"] == (game.seats if game.takes_turns else 1)
+    assert not any(map(np.shares_memory, arrays_in(first), arrays_in(second)))
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
@@ -121,7 +126,7 @@ def test_the_native_vector_env_plays_what_single_envs_would(env_id):
         assert data_equivalence(native.step(actions), looped.step(actions), exact=True)
     mask = np.array([True, False, False, True, False])
     ours, theirs = (env.reset(seed=4, options={"reset_mask": mask})[0] for env in (native, looped))
-    assert np.array_equal(ours, theirs)
+    assert data_equivalence(ours, theirs, exact=True)
 
 
 def test_renders_in_all_three_modes(env_id):

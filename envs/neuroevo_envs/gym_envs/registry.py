@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import tomllib
+from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
+
+from neuroevo_envs.core.errors import blaming, choose
 
 if TYPE_CHECKING:
     from neuroevo_envs.game import Game
@@ -28,8 +31,13 @@ def register_game(env_id: str, game: str) -> None:
 
 
 def make_game(env_id: str, **settings: Any) -> Game:
-    """The game behind a registered env id, with its settings checked."""
-    game: Game = resolve_name(GAMES[env_id]).parse(settings)
+    """The game behind a registered env id, or `module:ID`, with its settings checked."""
+    module, _, registered = str(env_id).rpartition(":")
+    if module:
+        with blaming(f"importing {module}"):
+            import_module(module)
+    path = GAMES.get(registered) or GAMES[choose(registered, GAMES, "compiled game")]
+    game: Game = resolve_name(path).parse(settings)
     return game
 
 

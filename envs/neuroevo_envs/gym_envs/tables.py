@@ -14,7 +14,15 @@ from neuroevo_envs.core.actions import takes_vector
 from neuroevo_envs.core.observations import packed_shape, unpack
 from neuroevo_envs.core.record import as_records
 from neuroevo_envs.game import Game, State, Status
-from neuroevo_envs.seats import beginning, drawing, looking, mask_span, movers, stepping
+from neuroevo_envs.seats import (
+    beginning,
+    drawing,
+    first_mover,
+    looking,
+    mask_span,
+    movers,
+    stepping,
+)
 
 Indices = NDArray[np.int64]
 
@@ -121,7 +129,7 @@ class Tables:
     def _step_all(self) -> Callable[..., None]:
         game = self.game
         reset, step, draw = beginning(game), stepping(game), drawing(game)
-        count, takes_turns = movers(game), game.takes_turns
+        count, first_of = movers(game), first_mover(game)
 
         def step_all(states, which, is_random, masks, actions, rewards):  # type: ignore[no-untyped-def]
             for index in which:
@@ -130,7 +138,7 @@ class Tables:
                 if state.status != Status.RUNNING:
                     reset(state)
                     continue
-                first = state.turn if takes_turns else 0
+                first = first_of(state)
                 for seat in range(first, first + count):
                     if is_random[index, seat]:
                         draw(state, masks[index, seat], actions[index, seat])

@@ -18,7 +18,7 @@ from neuroevo.engines.fused.primitives import (
 from neuroevo_envs.compiled import compiled, kernel
 from neuroevo_envs.compiled.lanes import local_array, local_floats
 from neuroevo_envs.game import Status
-from neuroevo_envs.seats import beginning, drawing, mask_span, movers, stepping
+from neuroevo_envs.seats import beginning, drawing, first_mover, mask_span, movers, stepping
 
 
 class Job(NamedTuple):
@@ -147,18 +147,12 @@ def _turn(player: Player, layout: SlotLayout) -> Callable[[EpisodeSlots, bool], 
     in_each_slot, slots, count = across(layout.slots), layout.slots, movers(player.game)
     values, room, stride = player.observation_size, layout.sight_room, layout.stride
     weights_span, sight_span = layout.weights_span, layout.sight_span
-    scratch_span, record, takes_turns = layout.scratch_span, layout.state, player.game.takes_turns
-
-    @compiled
-    def whose_turn(memory: EpisodeSlots) -> Any:
-        return record_at(memory.words, 0, record).turn
-
-    first_mover = whose_turn if takes_turns else _first_seat
+    scratch_span, record, first_of = layout.scratch_span, layout.state, first_mover(player.game)
 
     @compiled
     def take_turn(memory: EpisodeSlots, is_measured: bool) -> bool:
         for mover in range(count):
-            seat = first_mover(memory) + mover
+            seat = first_of(record_at(memory.words, 0, record)) + mover
             in_each_slot(look, memory, seat)
             sights = memory.sights[seat * sight_span :]
             for value in range(values * is_measured):
@@ -298,11 +292,6 @@ def _moving(player: Player, layout: SlotLayout) -> Phase:
         return int(state.status != Status.RUNNING)
 
     return move
-
-
-@compiled
-def _first_seat(memory: EpisodeSlots) -> int:
-    return 0
 
 
 @compiled

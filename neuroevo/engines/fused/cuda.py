@@ -62,7 +62,7 @@ class CudaEngine(Engine):
         self._slots = torch.tensor(self._player.compiled.slots, dtype=torch.int64, device=device)
         self._idle_lane = torch.tensor(self._layout.idle_lane(), device=device)
         genomes = torch.zeros(1, len(self._slots), device=device)
-        idle = Matches.alone(self.policy, genomes, torch.tensor([0]))
+        idle = self._against_chance(genomes, torch.tensor([0]))
         self._kernel.bind(grid, self._buffers(genomes, idle, grid, 0))(0)
 
     def _play(self, matches: Matches) -> Episodes:
@@ -79,21 +79,25 @@ class CudaEngine(Engine):
     def _play_at_once(self, matches: Matches) -> Episodes:
         names, seeds = ("reward", *self._player.game.results), matches.seeds
         shapes: dict[str, tuple[int, ...]] = dict.fromkeys(names, tuple(seeds.shape))
+        if self.task.seats > 1:
+            shapes["reward"] += (self.task.seats,)
         if matches.measure:
             shapes[SEEN] = (*seeds.shape, 2, self._player.observation_size)
         if not seeds.numel():
             return {name: matches.genomes.new_empty(s).double() for name, s in shapes.items()}
         played = self._run(matches, 0)
-        results = {"reward": played.rewards, SEEN: played.sums} | self._layout.results(played.info)
+        sums = played.sums.div_(self._layout.movers)
+        results = {"reward": played.rewards, SEEN: sums} | self._layout.results(played.info)
         return {name: results[name].reshape(shape) for name, shape in shapes.items()}
 
     def _record(self, matches: Matches) -> NDArray[Any]:
         steps = int(self._play(matches)["steps"])
         trace = self._run(matches, steps).trace.view(steps + 1, -1)[:steps]
-        return self.policy.actions.from_rules(trace.cpu().numpy())
+        return self._player.recorded(trace.cpu().numpy())
 
     def _run(self, matches: Matches, traced_steps: int) -> Buffers:
-        genomes, seeds = matches.in_seat(0), matches.seeds
+        matches = _without_idle_genomes(matches)
+        genomes, seeds = matches.genomes, matches.seeds
         grid = self._grid(seeds.numel())
         buffers = self._buffers(
             self._player.compiled.expressed(genomes), matches, grid, traced_steps
@@ -105,20 +109,19 @@ class CudaEngine(Engine):
             if (ending := int(buffers.endings.max())) == IDLE:
                 break
             if ending != BUSY:
-                genome, game = divmod(ending, seeds.shape[1])
-                self._raise_again(matches.policy, genomes[genome], int(seeds[genome, game]))
+                self._raise_again(matches.singly().part(slice(ending, ending + 1)))
             rounds = next_rounds(rounds, time.perf_counter() - started)
             if number == 0:  # later ones have idle lanes, so their pace would mislead the next call
                 self._opening_rounds[grid] = rounds
         return buffers
 
-    def _raise_again(self, policy: Policy, genome: Tensor, seed: int) -> NoReturn:
+    def _raise_again(self, episode: Matches) -> NoReturn:
         """The GPU keeps no exception, so the CPU plays that episode to find it."""
-        with FusedEngine(self.task, policy, Compute(threads=1)) as cpu:
-            cpu.play(genome[None].cpu(), [seed])
+        with FusedEngine(self.task, episode.policy, Compute(threads=1)) as cpu:
+            cpu.play_matches(episode._replace(seeds=episode.seeds.cpu()))
         raise UsersCodeError(
             f"the rules of {self.task.id} raised an exception on the GPU in the game of seed "
-            f"{seed}, though not on the CPU, which rounds in another way"
+            f"{int(episode.seeds)}, though not on the CPU, which rounds in another way"
         )
 
     def _grid(self, episodes: int) -> Grid:
@@ -137,15 +140,25 @@ class CudaEngine(Engine):
             rows=self._layout.rows(genomes, slots, blank),
             slots=slots,
             blank=blank,
+            players=matches.players.to(words.device).contiguous(),
             seeds=(seeds[0] if are_shared else seeds.flatten()).to(words.device).contiguous(),
             parked=words[:, None].repeat(1, grid.blocks * grid.lanes_per_block),
             claimed=words.new_zeros(1),
             endings=words.new_empty(grid.blocks * grid.lanes_per_block),
-            rewards=words.new_empty(seeds.numel(), dtype=torch.float64),
+            rewards=words.new_empty(seeds.numel(), self.task.seats, dtype=torch.float64),
             info=words.new_empty(self._layout.info_words, seeds.numel()),
             sums=words.new_zeros(sums, dtype=torch.float64),
-            trace=words.new_empty((traced_steps + 1) * player.actions.width, dtype=kind),
+            trace=words.new_empty((traced_steps + 1) * player.move_size, dtype=kind),
         )
+
+
+def _without_idle_genomes(matches: Matches) -> Matches:
+    """Each genome may need room for its padded weights."""
+    used, places = matches.players.clamp(min=0).unique(return_inverse=True)
+    if len(used) == len(matches.genomes):
+        return matches
+    genomes = matches.genomes[used.to(matches.genomes.device)]
+    return matches._replace(genomes=genomes, players=places.where(matches.players >= 0, -1))
 
 
 def next_rounds(rounds: int, seconds: float) -> int:

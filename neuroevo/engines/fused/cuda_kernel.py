@@ -12,8 +12,9 @@ from torch import Tensor
 
 from neuroevo.engines.fused.choosing import Player
 from neuroevo.engines.fused.cuda_layout import Layout
-from neuroevo_envs.compiled.kernels import cache_by_name, compiled, kernel
-from neuroevo_envs.game import State, Status
+from neuroevo_envs.compiled.kernels import cache_by_name, kernel
+from neuroevo_envs.game import Status
+from neuroevo_envs.seats import beginning, drawing, first_mover, stepping
 
 STEPS_PER_ROUND = 8
 """Lanes begin episodes only between rounds. A reset stalls the rest of a warp, so several lanes
@@ -29,7 +30,7 @@ class Grid(NamedTuple):
 
 
 class Buffers(NamedTuple):
-    """The kernel's arrays, contiguous and on the GPU. Episodes are numbered genome by genome."""
+    """The kernel's arrays, contiguous and on the GPU. Episodes are numbered match by match."""
 
     rows: Tensor
     """float32 [P, any], from `Layout.rows`."""
@@ -37,8 +38,10 @@ class Buffers(NamedTuple):
     """int64 [genes]."""
     blank: Tensor
     """float32, from `Layout.blank`."""
+    players: Tensor
+    """int64 [M, seats]: a row, or -1 for a random player."""
     seeds: Tensor
-    """int64 [E] if the genomes share them, or else [P × E]."""
+    """int64 [E] if the matches share them, or else [M × E]."""
     parked: Tensor
     """int64 [lane_words, lanes]: the lanes, between launches."""
     claimed: Tensor
@@ -47,26 +50,21 @@ class Buffers(NamedTuple):
     """int64 [lanes]: `BUSY` or `IDLE`. On a GPU, a `raise` ends its lane without a word, and so
     leaves the number of its episode here."""
     rewards: Tensor
-    """float64 [P × E]."""
+    """float64 [M × E, seats]."""
     info: Tensor
-    """int64 [info_words, P × E]."""
+    """int64 [info_words, M × E]."""
     sums: Tensor
-    """float64 [P × E, 2 × values] of zeros, or [1, 1] if observations are not measured."""
+    """float64 [M × E, 2 × values] of zeros, or [1, 1] if observations are not measured."""
     trace: Tensor
-    """[(steps + 1) × action_size]: the first actions. A spare keeps its address from null."""
+    """[(steps + 1) × move_size]: the first actions. A spare keeps its address from null."""
 
 
 class Kernel:
     def __init__(self, player: Player, layout: Layout) -> None:
         # `kernel` compiles nothing yet. It names the function after all that it can reach.
-        parts = (
-            player.game.rules().reset,
-            player.look,
-            player.choose,
-            player.actions.compile_keeping(),
-            _playing(player),
-        )
-        fused: Any = kernel(_fuse(*parts, player.compiled.embody, layout))
+        game, keep = player.game, player.actions.compile_keeping()
+        rules = beginning(game), first_mover(game), player.look, drawing(game), stepping(game)
+        fused: Any = kernel(_fuse(*rules, player.choose, keep, player.compiled.embody, layout))
         self.dispatcher = _for_cuda(fused.py_func)
 
     def bind(self, grid: Grid, buffers: Buffers) -> Callable[[int], None]:
@@ -83,48 +81,37 @@ def _for_cuda(function: Callable[..., None]) -> Any:
     return dispatcher
 
 
-def _playing(player: Player) -> Callable[[State, int, Any], float]:
-    step, size = player.game.rules().step, player.actions.width
-
-    @compiled
-    def play_index(state: State, choice: int, scratch: Any) -> float:
-        return step(state, choice)
-
-    @compiled
-    def play_vector(state: State, choice: int, scratch: Any) -> float:
-        return step(state, scratch[choice : choice + size])
-
-    return play_vector if player.actions.dtype is np.float32 else play_index
-
-
-def _fuse(
-    reset: Any, look: Any, choose: Any, keep: Any, play: Any, embody: Any, layout: Layout
+def _fuse(  # type: ignore[no-untyped-def]
+    reset, first_of, look, draw, step, choose, keep, embody, layout: Layout
 ) -> Callable[..., None]:
-    record, lane_words = layout.lane, layout.lane_words
-    info_at, info_words = layout.info_at, layout.info_words
-    sight_size, scratch_size, values = (
-        layout.sight_size,
-        layout.scratch_size,
-        layout.observation_size,
-    )
-    memory_size, action_size = layout.memory_size, layout.action_size
+    record, lane_words, seats, movers = layout.lane, layout.lane_words, layout.seats, layout.movers
+    info_at, info_words, values = layout.info_at, layout.info_words, layout.observation_size
+    sight_size, scratch_size = layout.sight_size, layout.scratch_size
+    mask_start, mask_stop = layout.mask_span.start, layout.mask_span.stop
+    memory_size, width, action_kind = layout.memory_size, layout.action_size, layout.action_kind
     copies_weights, copy_size = layout.copies_weights, layout.copy_size
 
     def play_rounds(  # type: ignore[no-untyped-def]
-        rows, slots, blank, seeds, parked, claimed, endings, rewards, info, sums, trace, rounds
-    ):
+        rows, slots, blank, players, seeds, parked, claimed, endings, rewards, info, sums, trace,
+        rounds,
+    ):  # fmt: skip
         sight = cuda.local.array(sight_size, np.float32)
-        scratch = cuda.local.array(scratch_size, np.float32)
-        copy, copied = cuda.local.array(copy_size, np.float32), -1
-        for slot in range(copy_size):
-            copy[slot] = blank[slot]
+        scratch = cuda.local.array((seats, scratch_size), np.float32)
+        copy = cuda.local.array((seats, copy_size), np.float32)
+        copied, gains = cuda.local.array(seats, np.int64), cuda.local.array(seats, np.float64)
+        actions = cuda.local.array((movers, width), action_kind)
         words, place = cuda.local.array(lane_words, np.int64), cuda.grid(1)
         for word in range(lane_words):
             words[word] = parked[word, place]
         lane = words.view(record)[0]
         state = lane.state
-        for item in range(scratch_size):
-            scratch[item] = lane.memory[item] if item < memory_size else 0
+        for seat in range(seats):
+            copied[seat] = -1
+            for slot in range(copy_size):
+                copy[seat, slot] = blank[slot]
+            for item in range(scratch_size):
+                is_kept = item < memory_size
+                scratch[seat, item] = lane.memory[seat * memory_size + item] if is_kept else 0
 
         endings[place], ending = lane.episode, BUSY
         for _ in range(rounds):
@@ -133,42 +120,60 @@ def _fuse(
                 if lane.episode >= len(rewards):
                     ending = IDLE
                     break
-                endings[place] = lane.episode
-                lane.genome = lane.episode // (len(rewards) // len(rows))
-                lane.steps, lane.reward = 0, 0.0
-                for item in range(memory_size):
-                    scratch[item] = 0
+                endings[place], lane.steps = lane.episode, 0
+                match = lane.episode // (len(rewards) // len(players))
+                for seat in range(seats):
+                    lane.genomes[seat], lane.rewards[seat] = players[match, seat], 0.0
+                    for item in range(memory_size):
+                        scratch[seat, item] = 0
                 state.random = np.uint64(seeds[lane.episode % len(seeds)])
-                embody(rows[lane.genome], state)
+                if seats == 1:
+                    embody(rows[lane.genomes[0]], state)
                 reset(state)
-            weights = copy if copies_weights else rows[lane.genome]
 
             for _ in range(STEPS_PER_ROUND):
-                # Were this outside the loop, all weights would be hoisted to registers, and spill.
-                if copies_weights and lane.genome != copied:
-                    copied = lane.genome
-                    for gene in range(len(slots)):
-                        copy[slots[gene]] = rows[copied, gene]
-                look(state, 0, sight)
-                if sums.shape[1] > 1:
-                    for value in range(values):
-                        sums[lane.episode, value] += np.float64(sight[value])
-                        sums[lane.episode, values + value] += np.float64(sight[value]) ** 2
-                choice = choose(weights, sight, scratch)
-                if (lane.steps + 1) * action_size < len(trace):
-                    keep(choice, scratch, trace, lane.steps * action_size, 1)
-                lane.reward += play(state, choice, scratch)
+                for mover in range(movers):
+                    seat = first_of(state) + mover
+                    look(state, seat, sight)
+                    if sums.shape[1] > 1:
+                        for value in range(values):
+                            sums[lane.episode, value] += np.float64(sight[value])
+                            sums[lane.episode, values + value] += np.float64(sight[value]) ** 2
+                    genome = lane.genomes[seat]
+                    if seats > 1 and genome < 0:
+                        draw(state, sight[mask_start:mask_stop], actions[mover])
+                        continue
+                    # Outside the loop, all weights would be hoisted to registers, and spill.
+                    if copies_weights and genome != copied[seat]:
+                        copied[seat] = genome
+                        for gene in range(len(slots)):
+                            copy[seat, slots[gene]] = rows[genome, gene]
+                    weights = copy[seat] if copies_weights else rows[genome]
+                    choice = choose(weights, sight, scratch[seat])
+                    keep(choice, scratch[seat], actions[mover], 0, 1)
+                if (lane.steps + 1) * movers * width < len(trace):
+                    for mover in range(movers):
+                        for item in range(width):
+                            at = (lane.steps * movers + mover) * width + item
+                            trace[at] = actions[mover, item]
+                for seat in range(seats):
+                    gains[seat] = 0
+                step(state, actions, gains)
+                for seat in range(seats):
+                    lane.rewards[seat] += gains[seat]
                 lane.steps += 1
                 if state.status != Status.RUNNING:
                     break
 
             if state.status != Status.RUNNING:
-                rewards[lane.episode] = lane.reward
+                for seat in range(seats):
+                    rewards[lane.episode, seat] = lane.rewards[seat]
                 for word in range(info_words):
                     info[word, lane.episode] = words[info_at + word]
 
-        for item in range(memory_size):
-            lane.memory[item] = scratch[item]
+        for seat in range(seats):
+            for item in range(memory_size):
+                lane.memory[seat * memory_size + item] = scratch[seat, item]
         for word in range(lane_words):
             parked[word, place] = words[word]
         endings[place] = ending

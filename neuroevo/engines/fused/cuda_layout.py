@@ -9,6 +9,7 @@ from torch import Tensor
 
 from neuroevo.engines.errors import TooLargeForGpuError
 from neuroevo.engines.fused.choosing import Player
+from neuroevo_envs.seats import mask_span, movers
 
 MAX_LANE_BYTES = 2**16
 """The driver reserves a lane's memory for every thread that the GPU could hold."""
@@ -31,13 +32,17 @@ class Layout:
         self._fresh, policy = player.game.new_states(1), player.compiled
         self.memory_size, self.observation_size = player.memory_size, player.observation_size
         self.sight_size, self.action_size = player.sight_size, player.actions.width
-        counters = [(name, np.int64) for name in ("episode", "genome", "steps")]
-        memory = (
-            "memory",
-            np.float32,
-            (self.memory_size // 2 * 2 + 2,),
-        )  # whole words, and not none
-        fields: Any = [*counters, ("reward", np.float64), memory, ("state", self._fresh.dtype)]
+        self.action_kind, self.mask_span = player.actions.dtype, mask_span(player.game)
+        self.seats, self.movers = player.game.seats, movers(player.game)
+        memories = self.seats * self.memory_size // 2 * 2 + 2  # whole words, and not none
+        fields: Any = [
+            ("episode", np.int64),
+            ("steps", np.int64),
+            ("genomes", np.int64, (self.seats,)),
+            ("rewards", np.float64, (self.seats,)),
+            ("memory", np.float32, (memories,)),
+            ("state", self._fresh.dtype),
+        ]
         self.lane = np.dtype((np.record, np.dtype(fields, align=True)))
         self.lane_words = self.lane.itemsize // _WORD
 
@@ -52,7 +57,7 @@ class Layout:
             not self._genes_are_weights and policy.weights_size <= _MAX_COPIED_WEIGHTS
         )
         self.copy_size = policy.weights_size if self.copies_weights else 1
-        floats = self.sight_size + self.scratch_size + self.copy_size
+        floats = self.sight_size + self.seats * (self.scratch_size + self.copy_size)
         self.lane_bytes = self.lane.itemsize + 4 * floats
         self._check_size()
 

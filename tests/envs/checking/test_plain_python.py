@@ -9,6 +9,7 @@ PLAY_EACH = """if True:
     import hashlib, warnings
     import gymnasium as gym
     from neuroevo_envs import GAMES
+    from neuroevo_envs.core.observations import pack
     from neuroevo_envs.snake import Snake
     from typing import get_args
 
@@ -25,7 +26,8 @@ PLAY_EACH = """if True:
             if any(seen[-1][2:4]):
                 seen.append(env.reset())
         # Compiled code may fuse a multiplication with an addition, which changes the last digits.
-        told = [((each[0].round(4) + 0).tolist(), each[-1].get("score")) for each in seen]
+        rows = pack(env.observation_space, [each[0] for each in seen]).round(4) + 0
+        told = rows.tolist(), [each[-1].get("score") for each in seen]
         print(env_id, settings, hashlib.sha256(repr(told).encode()).hexdigest())
 """
 
