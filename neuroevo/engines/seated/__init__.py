@@ -1,0 +1,1 @@
+"""Games with several seats: who sits where, and the engine that plays PettingZoo envs."""

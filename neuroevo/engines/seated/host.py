@@ -1,0 +1,94 @@
+"""Games of a PettingZoo env, played one after another in this process."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from neuroevo.engines.probe.traits import _keeping_global_generators
+from neuroevo.engines.seated.movers import Player
+from neuroevo_envs.core.errors import InputError, blaming
+from neuroevo_envs.foreign.recipe import close_quietly
+from neuroevo_envs.foreign.seated import MAX_SEATS, Mover, SeatedRecipe, Sitting, breach
+
+
+class Played(NamedTuple):
+    rewards: NDArray[np.float64]
+    """[games, seats]"""
+    steps: NDArray[np.int64]
+    """[games]"""
+
+
+class Host:
+    """A game is a function of its seed and its players, even if the env uses a global generator."""
+
+    def __init__(self, recipe: SeatedRecipe, names: Sequence[str]) -> None:
+        self.recipe = recipe
+        self._seats = {name: seat for seat, name in enumerate(names)}
+        self._env: Any = None
+
+    def play(
+        self, tables: Sequence[Sequence[Player]], seeds: Sequence[int], *, afresh: bool = False
+    ) -> Played:
+        """`tables` has each game's player for each seat. `afresh` gives each game a new env."""
+        rewards, steps = np.zeros((len(seeds), len(self._seats))), np.zeros(len(seeds), np.int64)
+        with self._guarded():
+            for game, (players, seed) in enumerate(zip(tables, seeds, strict=True)):
+                if afresh:
+                    self.close()
+                sitting = self._begin(players, seed)
+                count = sum(1 for _ in islice(sitting.steps, self.recipe.max_episode_steps + 1))
+                steps[game] = min(count, self.recipe.max_episode_steps)
+                for agent, reward in sitting.rewards().items():
+                    rewards[game, self._seat_of(agent)] = reward
+        if not np.isfinite(rewards).all():
+            raise InputError(f"{self.recipe.name} gave NaN or infinity as a reward")
+        return Played(rewards, steps)
+
+    def close(self) -> None:
+        if self._env is not None:
+            close_quietly(self.recipe.name, self._env)
+        self._env = None
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        with _keeping_global_generators(), blaming(self.recipe.name):
+            yield
+
+    def _begin(self, players: Sequence[Player], seed: int) -> Sitting:
+        if self._env is None:
+            seed_globals(0)
+            self._env = self.recipe.make()
+        seed_globals(seed)
+
+        def mover(agent: Any) -> Mover:
+            seat = self._seat_of(agent)
+            return players[seat].mover(seat, seed * MAX_SEATS + seat)
+
+        return Sitting(self.recipe.name, self._env, seed, _Joining(mover))
+
+    def _seat_of(self, agent: Any) -> int:
+        if (seat := self._seats.get(str(agent))) is None:
+            raise breach(self.recipe.name, f"{agent!r} plays, but is not in possible_agents")
+        return seat
+
+
+class _Joining(dict[Any, Mover]):
+    """An agent gets its mover at its first move."""
+
+    def __init__(self, make: Callable[[Any], Mover]) -> None:
+        self._make = make
+
+    def __missing__(self, agent: Any) -> Mover:
+        return self.setdefault(agent, self._make(agent))
+
+
+def seed_globals(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    torch.default_generator.manual_seed(seed)

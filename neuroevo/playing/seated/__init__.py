@@ -1,0 +1,1 @@
+"""Agents for games with several seats, and contests between them."""

@@ -1,0 +1,151 @@
+"""An agent from self-play."""
+
+import secrets
+from contextlib import closing
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from neuroevo.engines import Compute
+from neuroevo.engines.seated.court import Fixtures
+from neuroevo.engines.seated.movers import Player
+from neuroevo.engines.seated.seating import Sides
+from neuroevo.engines.seated.task import as_pettingzoo
+from neuroevo.playing.agent import check_user_seeds
+from neuroevo.playing.evaluation import Evaluation
+from neuroevo.playing.film import Film
+from neuroevo.playing.seated.contest import Contest, Entrant, Strategy
+from neuroevo.protocol.evolution import Scene
+from neuroevo.usercode.importing import import_named
+from neuroevo_envs.core.errors import InputError, shown
+from neuroevo_envs.core.observations import MASK
+from neuroevo_envs.foreign.seated import Mover
+
+
+class SeatedAgent:
+    """It can take any seat of its game. It may be a mixture of genomes, and draws one a game."""
+
+    def __init__(
+        self, strategy: Strategy, sides: Sides, compute: Compute, *, verdict_episodes: int = 1000
+    ) -> None:
+        self.strategy, self.sides, self.compute = strategy, sides, compute
+        self.task, self.lineup, self.mixture = strategy.task, strategy.lineup, strategy.mixture
+        if (genes := self.mixture.genomes.shape[1]) != self.lineup.genes:
+            raise InputError(
+                f"the agent has {genes} genes, but with these settings its policy needs "
+                f"{self.lineup.genes}"
+            )
+        self.lineup.check(self.mixture.genomes)
+        self._verdict_episodes = verdict_episodes
+        self.reset()
+
+    @property
+    def players(self) -> tuple[str, ...]:
+        """The names of its game's seats."""
+        return self.lineup.seating.names
+
+    @property
+    def genome(self) -> Tensor:
+        """The one that the last `reset` drew."""
+        return self.mixture.genomes[self._drawn]
+
+    def make_env(self, **overrides: Any) -> Any:
+        """Its game as a PettingZoo env. Keywords override its settings."""
+        return as_pettingzoo(self.task).recipe.make(**overrides)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Call it before each game. It clears any memory, and a mixture draws anew, by `seed`."""
+        if not isinstance(seed, Integral | None):
+            raise InputError(f"seed should be a whole number, not {shown(seed)}")
+        self._seed = secrets.randbits(32) if seed is None else int(seed)
+        self._drawn = int(self.mixture.drawn([self._seed], "own"))
+        self._movers: dict[int | None, Mover] = {}
+
+    def act(self, observation: Any, mask: Any = None, player: Any = None) -> Any:
+        """The action for one observation. `mask` flags the legal ones, unless that holds them.
+
+        `player` is the name of the seat. It is needed where the seats differ, and gives each seat
+        a memory of its own.
+        """
+        seating = self.lineup.seating
+        if player is None and len(seating.roles) > 1:
+            raise InputError(
+                f"the seats of {self.task.id} differ, so act() needs the name of one, as in "
+                f"player={seating.names[0]!r}"
+            )
+        holds_mask = isinstance(observation, dict) and MASK in observation
+        if mask is None and not holds_mask and self.task.mask_source:
+            raise InputError(
+                f"{self.task.id} has an action mask, which act() was not given: pass "
+                "mask=info['action_mask']"
+            )
+        if (seat := None if player is None else seating.seat_named(player)) not in self._movers:
+            self._movers[seat] = self._genome_players[self._drawn].mover(seat or 0, self._seed)
+        return self._movers[seat](observation, {MASK: mask})
+
+    def evaluate(self, episodes: int = 1000, seed: int = 0, against: Any = None) -> Evaluation:
+        """Its own reward on the seeds from `seed` on. The seed also says which side it takes.
+
+        `against` takes all other seats: "random", which is the default, another agent, or a
+        function from an observation to an action. A team has no rival, and takes every seat.
+        """
+        check_user_seeds(seed, episodes)
+        with closing(self._contest(against)) as contest:
+            own, others, steps = contest.play(self._fixtures(torch.arange(episodes) + seed))
+        results = {"reward": own, "steps": steps.long()}
+        if len(self.sides) > 1 and len(self.lineup.seating.roles) == 1:
+            results |= {"won": own > others, "drawn": own == others, "lost": own < others}
+        return Evaluation({k: v.numpy() for k, v in results.items()}, seed, contest.engine_name)
+
+    def verdict(self) -> str:
+        headline = self.evaluate(self._verdict_episodes).headline()
+        return headline.replace("It", "Against random play it", len(self.sides) > 1)
+
+    def replay(self, seed: int = 0, against: Any = None) -> Scene:
+        """The very game that `evaluate` scores for this seed."""
+        check_user_seeds(seed, 1)
+        with closing(self._contest(against)) as contest:
+            return contest.replay(self._fixtures(torch.tensor([seed])))
+
+    def play(
+        self, seed: int = 0, *, against: Any = None, speed: float = 1, steps: int | None = 2000
+    ) -> Film:
+        """That game's first `steps` as a film, which a notebook shows and `save(path)` writes."""
+        return Film(partial(self.replay, seed, against), speed, steps)
+
+    @cached_property
+    def _genome_players(self) -> list[Player]:
+        return self.strategy.players(self.compute)
+
+    def _contest(self, against: Any) -> Contest:
+        if len(self.sides) == 1 and against is not None:
+            raise InputError(
+                f"the agents of {self.task.id} play as one team, so there is no seat for a rival. "
+                "If they are rivals, train with seats.teams = 'none'"
+            )
+        return Contest([self.strategy, entrant_for(against)], self.sides, self.compute)
+
+    def _fixtures(self, seeds: Tensor) -> Fixtures:
+        return Fixtures.of(0, 1, seeds % len(self.sides), seeds)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy begins its game anew."""
+        return {k: v for k, v in vars(self).items() if k != "_genome_players"} | {"_movers": {}}
+
+
+def entrant_for(rival: Any) -> Entrant:
+    """From what a user gives as a rival."""
+    if isinstance(rival, SeatedAgent):
+        return rival.strategy
+    if rival is None or (isinstance(rival, str) and rival.lower() == "random"):
+        return "random"
+    function = import_named(rival) if isinstance(rival, str) and ":" in rival else rival
+    if not callable(function):
+        raise InputError(
+            "a rival should be 'random', an agent from self-play, or a function from an "
+            f"observation to an action, not {shown(rival)}"
+        )
+    return function  # type: ignore[no-any-return]

@@ -1,0 +1,75 @@
+"""`evolution = "self_play"`: how such a run begins, and what its checkpoints open as."""
+
+from typing import Any
+
+from torch import Tensor
+
+from neuroevo import seeds
+from neuroevo.algorithms import Algorithm
+from neuroevo.engines import Compute
+from neuroevo.playing.seated.agent import Mixture, SeatedAgent
+from neuroevo.problems.selfplay.problem import LeagueProblem, SeatedProblem, TeamProblem
+from neuroevo.problems.selfplay.settings import SelfPlaySettings
+from neuroevo.problems.selfplay.side_by_side import SideBySide
+from neuroevo.protocol.experiment import Findings
+from neuroevo.protocol.snapshot import Snapshot
+from neuroevo.text.words import amount
+
+
+class SelfPlayExperiment(SelfPlaySettings):
+    @property
+    def code(self) -> tuple[str, ...]:
+        return *self.env.code, *self.policy.code, *self.algorithm.code
+
+    @property
+    def can_draw(self) -> bool:
+        return self.env.can_draw
+
+    def new_problem(self, compute: Compute) -> SeatedProblem:
+        return (LeagueProblem if len(self.sides) > 1 else TeamProblem)(self, compute)
+
+    def new_algorithm(self, device: str = "cpu") -> Algorithm[Any]:
+        parts = [
+            self.algorithm.build(
+                policy.genes,
+                choices=policy.choices,
+                seed=seeds.derive(self.seed, "role", role) if role else self.seed,
+                device=device,
+                **({} if policy.layout is None else {"layout": policy.layout}),
+            )
+            for role, policy in enumerate(self.lineup.policies)
+        ]
+        return SideBySide(parts) if len(parts) > 1 else parts[0]
+
+    def open(self, snapshot: Snapshot, compute: Compute) -> SeatedAgent:
+        lineup, games = self.lineup.carrying(snapshot), self.validation.fresh_episodes
+        mixture = Mixture.of(snapshot)
+        return SeatedAgent(self.env, lineup, self.sides, mixture, compute, verdict_episodes=games)
+
+    def weights_of(self, champion: Snapshot) -> Tensor:
+        genome: Tensor = champion["genome"][self.lineup.spans[0]]
+        return genome[self.lineup.policies[0].weights_in(genome)]
+
+    def introduction(self) -> list[str]:
+        names = self.seating.names
+        teams = [_listed([names[seat] for seat in side]) for side in self.sides]
+        if len(teams) == 1:
+            return ["All agents play as one team. If some are rivals, set seats.teams."]
+        shown = "; ".join(teams) if len(teams) <= 6 else f"{len(teams)} of them"
+        return [
+            f"The sides are rivals: {shown}. To change that, set seats.teams.",
+            "Play among champions picks the best. Its validated score is against random play.",
+        ]
+
+    def findings(self, state: Snapshot) -> Findings:
+        if (shares := state.get("league.shares")) is None:
+            return Findings({}, [])
+        mixed = int(shares.count_nonzero()) if self.at(state["generation"]).league.mixed else 1
+        sentence = f"Its league has {amount(len(shares), 'champion')}, which `tournament` rates."
+        if mixed > 1:
+            sentence += f" The best is a mixture of {mixed}, and draws one for each game."
+        return Findings({"league": len(shares), "mixture": mixed}, [sentence])
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
