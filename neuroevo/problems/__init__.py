@@ -1,4 +1,7 @@
 """The kinds of problem that an algorithm can be set."""
 
-PROBLEMS = {"ask_tell": f"{__name__}.episodes.experiment:EpisodeExperiment"}
+PROBLEMS = {
+    "ask_tell": f"{__name__}.episodes.experiment:EpisodeExperiment",
+    "self_play": f"{__name__}.selfplay.experiment:SelfPlayExperiment",
+}
 """The `Experiment` class of each, by its value of the key `evolution`."""

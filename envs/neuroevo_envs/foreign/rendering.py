@@ -54,15 +54,20 @@ class RenderingEnvs:
 
     def film(self, number: int) -> NDArray[np.uint8]:
         """[height, width, 3]"""
-        with blaming(self._recipe.name):
-            frame = np.asarray(self.envs[number].render())
-        if frame.ndim not in (2, 3) or frame.dtype == object:
-            raise InputError(f"{self._recipe.name} should render an image [height, width, 3]")
-        if frame.dtype.kind == "f" and frame.max() <= 1:
-            frame = frame * 255
-        frame = np.atleast_3d(frame)[..., :3].astype(np.uint8)
-        zoom = max(_SMALLEST_FRAME // max(frame.shape[:2]), 1)
-        return np.broadcast_to(frame, (*frame.shape[:2], 3)).repeat(zoom, 0).repeat(zoom, 1)
+        return frame_of(self._recipe.name, self.envs[number])
+
+
+def frame_of(name: str, env: Any) -> NDArray[np.uint8]:
+    """What the env renders, as [height, width, 3]."""
+    with blaming(name):
+        frame = np.asarray(env.render())
+    if frame.ndim not in (2, 3) or frame.dtype == object:
+        raise InputError(f"{name} should render an image [height, width, 3]")
+    if frame.dtype.kind == "f" and frame.max() <= 1:
+        frame = frame * 255
+    frame = np.atleast_3d(frame)[..., :3].astype(np.uint8)
+    zoom = max(_SMALLEST_FRAME // max(frame.shape[:2]), 1)
+    return np.broadcast_to(frame, (*frame.shape[:2], 3)).repeat(zoom, 0).repeat(zoom, 1)
 
 
 def headless_variables() -> dict[str, str]:

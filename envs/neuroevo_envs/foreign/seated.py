@@ -1,19 +1,24 @@
 """Making a PettingZoo env, and stepping one through a game, whether in turns or at once."""
 
+import random
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from neuroevo_envs.core.errors import InputError, blaming
 from neuroevo_envs.foreign.recipe import Wrapping, _takes
+from neuroevo_envs.foreign.rendering import frame_of
 
 Mover = Callable[[Any, Mapping[str, Any]], Any]
 """One agent in one game: from its observation and its `info` to its action."""
 
 MAX_SEATS = 4096
+_IN_TURNS = ("agent_selection", "rewards", "terminations", "truncations", "infos")
 
 
 @dataclass(frozen=True)
@@ -76,8 +81,9 @@ class Sitting:
         self._name, self._env, self._movers = name, env, movers
         self._paid: dict[Hashable, Any] = defaultdict(float)
         self._takes_turns = takes_turns(env)
-        self.steps = self._in_turns(seed) if self._takes_turns else self._at_once(seed)
-        """It yields before each step, so an env is played as far as this is read."""
+        outcome = self._reset(seed)
+        self.steps = self._in_turns() if self._takes_turns else self._at_once(outcome)
+        """It yields after each step, so the env is played as far as this is read."""
 
     def rewards(self) -> dict[Hashable, float]:
         """Each agent's so far. In turns, that includes what it has not yet been told of."""
@@ -91,9 +97,8 @@ class Sitting:
         except (TypeError, ValueError):
             raise self._bad_reward() from None
 
-    def _in_turns(self, seed: int) -> Iterator[None]:
+    def _in_turns(self) -> Iterator[None]:
         env, movers, paid, left = self._env, self._movers, self._paid, set()
-        self._reset(seed, "agents", "agent_selection", "terminations", "truncations", "infos")
         while env.agents:
             agent = env.agent_selection
             observation, reward, terminated, truncated, info = env.last()
@@ -107,21 +112,20 @@ class Sitting:
                 left.add(agent)
                 action = None
             else:
-                yield
                 action = movers[agent](observation, info)
             try:
                 paid[agent] += reward
             except (TypeError, ValueError):
                 raise self._bad_reward() from None
             env.step(action)
+            if action is not None:
+                yield
 
-    def _at_once(self, seed: int) -> Iterator[None]:
+    def _at_once(self, outcome: Any) -> Iterator[None]:
         env, movers, paid = self._env, self._movers, self._paid
-        outcome = self._reset(seed, "agents")
         self._check_form(outcome, 2, "reset should return (observations, infos)")
         (observations, infos), living = outcome, list(env.agents)
         while living:
-            yield
             if missing := [agent for agent in living if agent not in observations]:
                 raise breach(self._name, f"{missing[0]!r} is in agents, but has no observation")
             outcome = env.step({a: movers[a](observations[a], infos.get(a, {})) for a in living})
@@ -137,18 +141,22 @@ class Sitting:
             except (TypeError, ValueError):
                 raise self._bad_reward() from None
             living = [a for a in env.agents if not (terminated.get(a) or truncated.get(a))]
+            yield
 
-    def _reset(self, seed: int, *attributes: str) -> Any:
+    def _reset(self, seed: int) -> Any:
         try:
             outcome = self._env.reset(seed=seed)
         except TypeError as error:
             if "reset() " not in str(error):
                 raise
             raise breach(self._name, "reset should take (seed=None, options=None)") from None
-        for attribute in attributes:
+        return outcome
+
+    def check_attributes(self) -> None:
+        """Refuse an env whose `reset` has left out something that the API calls for."""
+        for attribute in ("agents", *_IN_TURNS * self._takes_turns):
             if not hasattr(self._env, attribute):
                 raise breach(self._name, f"reset should set self.{attribute}")
-        return outcome
 
     def _check_form(self, outcome: Any, count: int, rule: str) -> None:
         is_right = isinstance(outcome, tuple | list) and len(outcome) == count
@@ -157,3 +165,42 @@ class Sitting:
 
     def _bad_reward(self) -> InputError:
         return breach(self._name, "each agent's reward should be one number")
+
+
+class Screening:
+    """A recorded game that draws. `script` has each agent's actions, by its name as text."""
+
+    def __init__(self, recipe: SeatedRecipe, seed: int, script: Mapping[str, list[Any]]) -> None:
+        self._name, self._env = recipe.name, recipe.make(render_mode="rgb_array")
+        self._left = {name: actions[::-1] for name, actions in script.items()}
+        movers = {agent: self._mover(str(agent)) for agent in self._env.possible_agents}
+        random.seed(seed)
+        np.random.seed(seed)
+        with blaming(self._name):
+            sitting = Sitting(self._name, self._env, seed, movers)
+        self._steps = islice(sitting.steps, recipe.max_episode_steps)
+
+    def frames_per_second(self) -> float:
+        return float(self._env.metadata.get("render_fps") or 30)
+
+    def advance(self) -> bool:
+        with blaming(self._name):
+            try:
+                return any(self._left.values()) and next(self._steps, False) is None
+            except _OffScriptError:  # the env ignores its seed
+                return False
+
+    def film(self) -> NDArray[np.uint8]:
+        return frame_of(self._name, self._env)
+
+    def _mover(self, name: str) -> Mover:
+        def move(observation: Any, info: Mapping[str, Any]) -> Any:
+            if not self._left[name]:
+                raise _OffScriptError
+            return self._left[name].pop()
+
+        return move
+
+
+class _OffScriptError(Exception):
+    pass

@@ -73,12 +73,18 @@ class Court:
         self, lineup: Lineup, genomes: Tensor, fixtures: Fixtures, *, is_shared: bool = False
     ) -> Outcomes:
         """With `is_shared`, every rank makes the same call and plays a part."""
-        policy = lineup if isinstance(self.task, PettingZooTask) else lineup.policies[0]
-        seeds = fixtures.seeds.reshape(-1, 1).contiguous()
-        matches = Matches(policy, genomes, fixtures.seated(self.sides), seeds)
-        engine = self.engine
+        engine, matches = self.engine, self._matches(lineup, genomes, fixtures)
         played = play_shared(engine, matches) if is_shared else engine.play_matches(matches)
         return fixtures.outcomes(self.sides, played["reward"][:, 0].cpu(), played["steps"].cpu())
 
+    def record(self, lineup: Lineup, genomes: Tensor, fixture: Fixtures) -> Any:
+        """The actions of one game, which is a compiled one."""
+        return self.engine.record_match(self._matches(lineup, genomes, fixture))
+
     def close(self) -> None:
         self.engine.close()
+
+    def _matches(self, lineup: Lineup, genomes: Tensor, fixtures: Fixtures) -> Matches:
+        policy = lineup if isinstance(self.task, PettingZooTask) else lineup.policies[0]
+        seeds = fixtures.seeds.reshape(-1, 1).contiguous()
+        return Matches(policy, genomes, fixtures.seated(self.sides), seeds)

@@ -28,7 +28,7 @@ class Host:
     """A game is a function of its seed and its players, even if the env uses a global generator."""
 
     def __init__(self, recipe: SeatedRecipe, names: Sequence[str]) -> None:
-        self.recipe = recipe
+        self.recipe, self.names = recipe, names
         self._seats = {name: seat for seat, name in enumerate(names)}
         self._env: Any = None
 
@@ -42,8 +42,7 @@ class Host:
                 if afresh:
                     self.close()
                 sitting = self._begin(players, seed)
-                count = sum(1 for _ in islice(sitting.steps, self.recipe.max_episode_steps + 1))
-                steps[game] = min(count, self.recipe.max_episode_steps)
+                steps[game] = sum(1 for _ in islice(sitting.steps, self.recipe.max_episode_steps))
                 for agent, reward in sitting.rewards().items():
                     rewards[game, self._seat_of(agent)] = reward
         if not np.isfinite(rewards).all():
@@ -61,7 +60,7 @@ class Host:
             yield
 
     def _begin(self, players: Sequence[Player], seed: int) -> Sitting:
-        if self._env is None:
+        if is_new := self._env is None:
             seed_globals(0)
             self._env = self.recipe.make()
         seed_globals(seed)
@@ -70,7 +69,10 @@ class Host:
             seat = self._seat_of(agent)
             return players[seat].mover(seat, seed * MAX_SEATS + seat)
 
-        return Sitting(self.recipe.name, self._env, seed, _Joining(mover))
+        sitting = Sitting(self.recipe.name, self._env, seed, _Joining(mover))
+        if is_new:
+            sitting.check_attributes()
+        return sitting
 
     def _seat_of(self, agent: Any) -> int:
         if (seat := self._seats.get(str(agent))) is None:

@@ -1,6 +1,7 @@
 """A PettingZoo env with its settings and wrappers: the `[env]` table of a self-play experiment."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Annotated, Any, TypeAlias
 
 import gymnasium as gym
@@ -13,9 +14,9 @@ from neuroevo.policies import Actions
 from neuroevo.usercode.importing import import_named
 from neuroevo.usercode.names import unmarked
 from neuroevo_envs.core.errors import InputError, blaming
-from neuroevo_envs.core.observations import leaves
+from neuroevo_envs.core.observations import MASK, leaves
 from neuroevo_envs.foreign.recipe import close_quietly
-from neuroevo_envs.foreign.seated import SeatedRecipe, seats_of
+from neuroevo_envs.foreign.seated import SeatedRecipe, seats_of, takes_turns
 
 MAX_STEPS = 100_000
 """Where a game is cut off, unless `max_episode_steps` says otherwise. It might never end."""
@@ -44,6 +45,18 @@ class PettingZooTask:
                 {name: self._role_of(env, agent) for name, agent in seats_of(self.id, env).items()}
             )
             self.can_draw = "rgb_array" in getattr(env, "metadata", {}).get("render_modes", ())
+        finally:
+            close_quietly(self.id, env)
+
+    @cached_property
+    def mask_source(self) -> str | None:
+        """`info`, if that is where its action masks are."""
+        env = self.recipe.make()
+        try:
+            with blaming(self.id):
+                outcome = env.reset(seed=0)
+                infos = env.infos if takes_turns(env) else outcome[1]
+                return "info" if any(MASK in each for each in infos.values()) else None
         finally:
             close_quietly(self.id, env)
 
@@ -103,6 +116,16 @@ def seating_of(task: SeatedTask) -> Seating:
         return task.seating
     role = Role(task.observation_space, task.action_space)
     return Seating.of({f"player_{seat}": role for seat in range(task.seats)})
+
+
+def as_pettingzoo(task: SeatedTask) -> PettingZooTask:
+    """A compiled game's shows its standard observation."""
+    if isinstance(task, PettingZooTask):
+        return task
+    assert task.game
+    maker = f"neuroevo_envs:{'aec_env' if task.game.takes_turns else 'parallel_env'}"
+    settings = task.game.standard().model_dump(mode="json", exclude_none=True)
+    return PettingZooTask(maker, id=task.recipe.name, **settings)
 
 
 SeatedTable = Annotated[

@@ -118,7 +118,9 @@ class Contest:
                     "spaces differ"
                 )
         evolved = [each for own in self._strategies for each in own.players(self._compute)]
-        functions = [FunctionPlayer(task.id, task.seating, f) for f in self._entrants if callable(f)]
+        functions = [
+            FunctionPlayer(task.id, task.seating, f) for f in self._entrants if callable(f)
+        ]
         return [*evolved, *functions, RandomPlayer(task.id, task.seating)]
 
     def _hosting(self) -> Host:

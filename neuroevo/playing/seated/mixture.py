@@ -31,5 +31,7 @@ class Mixture(NamedTuple):
         """Which genome plays on each seed. Draws for different purposes are independent."""
         if len(self.shares) == 1:
             return torch.zeros(len(seeds), dtype=torch.int64)
-        places = torch.tensor([derive(seed, purpose) / 2**60 for seed in seeds], dtype=torch.float64)
+        places = torch.tensor(
+            [derive(seed, purpose) / 2**60 for seed in seeds], dtype=torch.float64
+        )
         return torch.searchsorted(self.shares.cumsum(0), places).clamp(max=len(self.shares) - 1)

@@ -7,10 +7,15 @@ from torch import Tensor
 from neuroevo import seeds
 from neuroevo.algorithms import Algorithm
 from neuroevo.engines import Compute
-from neuroevo.playing.seated.agent import Mixture, SeatedAgent
-from neuroevo.problems.selfplay.problem import LeagueProblem, SeatedProblem, TeamProblem
+from neuroevo.playing.seated.agent import SeatedAgent
+from neuroevo.playing.seated.contest import Strategy
+from neuroevo.playing.seated.mixture import Mixture
+from neuroevo.problems.episodes.starting import _meaning
+from neuroevo.problems.selfplay.problem import SeatedProblem
+from neuroevo.problems.selfplay.rivalry import LeagueProblem
 from neuroevo.problems.selfplay.settings import SelfPlaySettings
 from neuroevo.problems.selfplay.side_by_side import SideBySide
+from neuroevo.problems.selfplay.team import TeamProblem
 from neuroevo.protocol.experiment import Findings
 from neuroevo.protocol.snapshot import Snapshot
 from neuroevo.text.words import amount
@@ -43,8 +48,8 @@ class SelfPlayExperiment(SelfPlaySettings):
 
     def open(self, snapshot: Snapshot, compute: Compute) -> SeatedAgent:
         lineup, games = self.lineup.carrying(snapshot), self.validation.fresh_episodes
-        mixture = Mixture.of(snapshot)
-        return SeatedAgent(self.env, lineup, self.sides, mixture, compute, verdict_episodes=games)
+        strategy = Strategy(self.env, lineup, Mixture.of(snapshot), _meaning(self.policy))
+        return SeatedAgent(strategy, self.sides, compute, verdict_episodes=games)
 
     def weights_of(self, champion: Snapshot) -> Tensor:
         genome: Tensor = champion["genome"][self.lineup.spans[0]]

@@ -2,8 +2,8 @@
 
 import math
 import warnings
-from dataclasses import asdict, dataclass
-from functools import partial
+from abc import abstractmethod
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import torch
@@ -13,14 +13,10 @@ from neuroevo import seeds
 from neuroevo.algorithms.candidates import Candidates
 from neuroevo.asktell.problem import Champions, Problem, Scores
 from neuroevo.engines import Compute
-from neuroevo.engines.seated.court import RANDOM, Court, Fixtures, Outcomes, membership
+from neuroevo.engines.seated.court import Court, Fixtures, Outcomes, membership
 from neuroevo.engines.seated.task import MAX_STEPS, SeatedTask
-from neuroevo.playing.seated.agent import Mixture
-from neuroevo.playing.seated.duels import duel
 from neuroevo.problems.selfplay import starting
-from neuroevo.problems.selfplay.league import League
 from neuroevo.problems.selfplay.settings import SelfPlaySettings
-from neuroevo.problems.selfplay.sparring import rivals_for
 from neuroevo.protocol.evolution import FitnessFunction, Report
 from neuroevo.protocol.snapshot import Saved, Snapshot, prefixed, under
 from neuroevo_envs.core.errors import InputError
@@ -31,6 +27,8 @@ class _Pace:
     length: float | None = None
     """The mean steps of a game in the last generation."""
     validation_steps: int = 0
+    validated: int = 0
+    """How many generations had been played at the last validation."""
 
 
 class SeatedProblem(Problem):
@@ -90,6 +88,26 @@ class SeatedProblem(Problem):
     def is_validation_due(self, generation: int) -> bool:
         return self.settings.validation.is_due(generation)
 
+    def validate(self, champions: Champions, generation: int, report: Report) -> None:
+        """Unless that would take validation past its share of the steps. The first always may."""
+        spent, cost = self._pace.validation_steps, self._games_a_trial() * (self._pace.length or 1)
+        share = self.settings.validation.max_share
+        if not self._pace.validated or spent + cost <= share * (self.steps + cost):
+            self._pace.validated = generation + 1
+            self._trial(champions(1)[0], generation, report)
+
+    def conclude(self, champions: Champions, generation: int) -> Snapshot | None:
+        report = Report({})
+        if self._pace.validated <= generation:
+            self._trial(champions(1)[0], generation, report)
+        return report.best
+
+    def rescore(self, best: Snapshot, generation: int) -> tuple[Snapshot, bool]:
+        steps, pace = self.steps, replace(self._pace)
+        rescored = self._rescored(best, generation)
+        self.steps, self._pace = steps, pace  # so that no count shows where a run was stopped
+        return rescored, rescored is not best
+
     def agent_of(self, genome: Tensor) -> Snapshot:
         return {"genome": genome} | self.lineup.carried()
 
@@ -112,11 +130,22 @@ class SeatedProblem(Problem):
         while self._courts:
             self._courts.popitem()[1].close()
 
+    @abstractmethod
     def _rivals(
         self, candidates: Candidates, shape: tuple[int, int], generation: int
     ) -> tuple[Tensor, Tensor]:
-        """Their genomes, and which of them plays each game. A team has none."""
-        return torch.empty(0, candidates.genes), torch.full(shape, RANDOM)
+        """Their genomes, and which of them plays each game: [groups of candidates, games]."""
+
+    @abstractmethod
+    def _games_a_trial(self) -> int: ...
+
+    @abstractmethod
+    def _trial(self, champion: Tensor, generation: int, report: Report) -> None:
+        """Validate a champion, and put any new best in the report."""
+
+    @abstractmethod
+    def _rescored(self, best: Snapshot, generation: int) -> Snapshot:
+        """`best` itself, unless the env now plays otherwise than it did."""
 
     @property
     def _is_foreign(self) -> bool:
@@ -124,11 +153,6 @@ class SeatedProblem(Problem):
 
     def _validation_seeds(self, count: int) -> Tensor:
         return seeds.validation_seeds(self.settings.seed, count, small=self._is_foreign)
-
-    def _can_afford(self, games: int) -> bool:
-        """Whether so many more would keep validation within its share. The first always may."""
-        spent, cost = self._pace.validation_steps, games * (self._pace.length or 1)
-        return not spent or spent + cost <= self.settings.validation.max_share * (self.steps + cost)
 
     def _court(self, task: SeatedTask) -> Court:
         if task not in self._courts:
@@ -155,105 +179,5 @@ class SeatedProblem(Problem):
         return outcomes
 
 
-class TeamProblem(SeatedProblem):
-    """A genome takes every seat, and the best is the one that scores highest in validation."""
-
-    _best_merit: float | None = None
-
-    def validate(self, champions: Champions, generation: int, report: Report) -> None:
-        validation = self.settings.validation
-        if not self._can_afford(validation.episodes):
-            return
-        genomes, games = champions(1), self._validation_seeds(validation.episodes)
-        played = self._try(self.settings.validation_env, genomes, Fixtures.of(0, 0, 0, games))
-        score = report.scalars["validation/score"] = float(played.reward.mean())
-        if self._best_merit is None or score > self._best_merit:
-            self._best_merit = self.best_score = score
-            report.best = self.agent_of(genomes[0]) | {"score": score}
-
-    def state(self) -> Snapshot:
-        return super().state() | {"merit": self._best_merit}
-
-    def restore(self, state: Snapshot) -> None:
-        super().restore(state)
-        self._best_merit = state["merit"]
-
-
-class LeagueProblem(SeatedProblem):
-    """Candidates meet the league's champions, and the best is the league's mixture of them."""
-
-    def __init__(self, settings: SelfPlaySettings, compute: Compute) -> None:
-        super().__init__(settings, compute)
-        self.league = League.empty(self.lineup.genes)
-
-    def first_genomes(self, saved: Saved[Any] | None) -> Tensor | None:
-        genomes = super().first_genomes(saved)
-        for genome in starting.champions_in(saved) if saved else ():
-            self._admit(genome, 0)
-        return genomes
-
-    def prepare(self, generation: int) -> bool:
-        """Fitness keeps its meaning only until a champion joins."""
-        has_grown = bool((self.league.born == generation - 1).any())
-        return super().prepare(generation) or has_grown
-
-    def validate(self, champions: Champions, generation: int, report: Report) -> None:
-        validation, sides = self.settings.validation, len(self.sides)
-        duels = self.league.size * validation.episodes * (sides if sides == 2 else 2 * sides)
-        if not self._can_afford(duels + validation.scored_episodes):
-            return
-        self._admit(champions(1)[0], generation)
-        league, best = self.league, self._best(generation)
-        self.best_score = self._score_against_random(best)
-        report.best = best.snapshot() | self.lineup.carried() | {"score": self.best_score}
-        report.scalars |= {
-            "league/score_against_random": self.best_score,
-            "league/rating_of_latest": float(league.ratings[-1]),
-            "league/rating_of_mixture": float(league.ratings @ league.shares),
-            "league/champions_in_mixture": float(league.shares.count_nonzero()),
-        }
-
-    def metrics(self, champions: Champions) -> dict[str, float]:
-        return {"league_rating": float(self.league.ratings[-1:].sum())}
-
-    def state(self) -> Snapshot:
-        return super().state() | prefixed("league", self.league._asdict())
-
-    def restore(self, state: Snapshot) -> None:
-        super().restore(state)
-        self.league = League(**under("league", state))
-
-    def _rivals(
-        self, candidates: Candidates, shape: tuple[int, int], generation: int
-    ) -> tuple[Tensor, Tensor]:
-        generator = seeds.generator(self.settings.seed, "rivals", generation)
-        if not self.league.size:  # until there is a champion, candidates meet each other
-            peers = torch.randint(candidates.count, shape[1:], generator=generator)
-            return candidates.rows(peers), torch.arange(shape[1]).expand(shape)
-        settings = self.settings.at(generation).league
-        return rivals_for(shape, self.league, settings, self.lineup, generator)
-
-    def _admit(self, genome: Tensor, generation: int) -> None:
-        league, settings = self.league, self.settings.at(generation)
-        genomes, members = torch.cat([league.genomes, genome[None].cpu()]), torch.arange(league.size)
-        duels = duel(
-            partial(self._try, settings.validation_env, genomes),
-            torch.full_like(members, league.size),
-            members,
-            len(self.sides),
-            self._validation_seeds(settings.validation.episodes),
-        )
-        self.league = league.joined_by(genome, generation, duels, settings.league.size)
-
-    def _best(self, generation: int) -> Mixture:
-        league = self.league
-        if self.settings.at(generation).league.mixed:
-            return Mixture(league.genomes[league.shares > 0], league.shares[league.shares > 0])
-        return Mixture.of({"genome": league.genomes[league.ratings.argmax()]})
-
-    def _score_against_random(self, best: Mixture) -> float:
-        """It is only reported: nothing is selected by it."""
-        games = self._validation_seeds(self.settings.validation.scored_episodes)
-        sides = torch.arange(len(games)) % len(self.sides)
-        fixtures = Fixtures.of(best.drawn(games.tolist(), "own"), RANDOM, sides, games)
-        return float(self._try(self.settings.env, best.genomes, fixtures).reward.mean())
+def agree(score: float, earlier: float) -> bool:
+    return math.isclose(score, earlier, rel_tol=1e-6, abs_tol=1e-9)

@@ -139,6 +139,9 @@ class SelfPlaySettings(AskTellExperiment):
 
     @cached_property
     def validation_env(self) -> SeatedTask:
+        """Champions meet in the training env, unless `validation.env` is given."""
+        if self.validation.env is None:
+            return self.training_env if len(self.sides) > 1 else self.env
         return self._changed_env("validation.env", self.validation.env)
 
     def _changed_env(self, key: str, changes: Mapping[str, Any] | None) -> SeatedTask:
@@ -165,7 +168,8 @@ class SelfPlaySettings(AskTellExperiment):
     def _check_fit(self) -> Self:
         self._check_genomes()
         self._check_feedback()
-        _ = self.training_env, self.validation_env, self.seats.teams and self.sides
+        _ = self.training_env, self.validation.env and self.validation_env
+        _ = self.seats.teams and self.sides
         population = self.algorithm.largest_population(self.lineup.genes)
         check_episode_count(population * self.fitness.count(1))
         check_episode_count(self.league.size * self.validation.episodes * len(self.seating.names))

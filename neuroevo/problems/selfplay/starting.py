@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from neuroevo.engines.seated.seating import Lineup
-from neuroevo.playing.seated.agent import Mixture
+from neuroevo.playing.seated.mixture import Mixture
 from neuroevo.problems.episodes.starting import _meaning
 from neuroevo.problems.selfplay.settings import SelfPlaySettings
 from neuroevo.protocol.snapshot import Saved

@@ -1,0 +1,122 @@
+"""Self-play between sides, with a league."""
+
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from neuroevo import seeds
+from neuroevo.algorithms.candidates import Candidates
+from neuroevo.asktell.problem import Champions
+from neuroevo.engines import Compute
+from neuroevo.engines.seated.court import RANDOM, Fixtures
+from neuroevo.playing.seated.duels import Duels, duel
+from neuroevo.playing.seated.mixture import Mixture
+from neuroevo.problems.selfplay import starting
+from neuroevo.problems.selfplay.league import League
+from neuroevo.problems.selfplay.problem import SeatedProblem, agree
+from neuroevo.problems.selfplay.settings import SelfPlaySettings
+from neuroevo.problems.selfplay.sparring import rivals_for
+from neuroevo.protocol.evolution import Report
+from neuroevo.protocol.snapshot import Saved, Snapshot, prefixed, under
+
+
+class LeagueProblem(SeatedProblem):
+    """Candidates meet the league's champions, and the best is the league's mixture of them."""
+
+    def __init__(self, settings: SelfPlaySettings, compute: Compute) -> None:
+        super().__init__(settings, compute)
+        self.league = League.empty(self.lineup.genes)
+
+    def first_genomes(self, saved: Saved[Any] | None) -> Tensor | None:
+        genomes, pace = super().first_genomes(saved), self._pace
+        for genome in starting.champions_in(saved) if saved else ():
+            self._admit(genome, 0)
+        pace.validation_steps = 0  # or the first champions would wait until that was paid off
+        return genomes
+
+    def prepare(self, generation: int) -> bool:
+        """Fitness keeps its meaning only until a champion joins."""
+        return super().prepare(generation) or 0 < generation == self._pace.validated
+
+    def metrics(self, champions: Champions) -> dict[str, float]:
+        return {"league_rating": float(self.league.ratings[-1:].sum())}
+
+    def state(self) -> Snapshot:
+        return super().state() | prefixed("league", self.league._asdict())
+
+    def restore(self, state: Snapshot) -> None:
+        super().restore(state)
+        self.league = League(**under("league", state))
+
+    def _rivals(
+        self, candidates: Candidates, shape: tuple[int, int], generation: int
+    ) -> tuple[Tensor, Tensor]:
+        generator = seeds.generator(self.settings.seed, "rivals", generation)
+        if not self.league.size:  # until there is a champion, candidates meet each other
+            peers = torch.randint(candidates.count, shape[1:], generator=generator)
+            return candidates.rows(peers), torch.arange(shape[1]).expand(shape)
+        settings = self.settings.at(generation).league
+        return rivals_for(shape, self.league, settings, self.lineup, generator)
+
+    def _games_a_trial(self) -> int:
+        validation, sides = self.settings.validation, len(self.sides)
+        rounds = self.league.size * validation.episodes
+        return rounds * (sides if sides == 2 else 2 * sides) + validation.scored_episodes
+
+    def _trial(self, champion: Tensor, generation: int, report: Report) -> None:
+        self._admit(champion, generation)
+        league, report.best = self.league, self._best(generation)
+        report.scalars |= {
+            "league/score_against_random": self.best_score,
+            "league/rating_of_mixture": float(league.ratings @ league.shares),
+            "league/champions_in_mixture": float(league.shares.count_nonzero()),
+        }
+
+    def _rescored(self, best: Snapshot, generation: int) -> Snapshot:
+        """If the score or the last duel comes out otherwise, the whole league is played again."""
+        league = self.league
+        again = self._duels(league.genomes[-2:-1], league.genomes[-1])
+        margins = float((again.first - again.second).mean(1).sum()), league.margins[-1, -2:-1].sum()
+        if agree(*map(float, margins)) and agree(self._score_of(Mixture.of(best)), best["score"]):
+            return best
+        self.league = League.empty(self.lineup.genes)
+        for genome, born in zip(league.genomes, league.born.tolist(), strict=True):
+            self._admit(genome, born)
+        return self._best(generation) | {"generation": best["generation"]}
+
+    def _admit(self, genome: Tensor, generation: int) -> None:
+        duels = self._duels(self.league.genomes, genome)
+        room = self.settings.at(generation).league.size
+        self.league = self.league.joined_by(genome, generation, duels, room)
+
+    def _duels(self, members: Tensor, newcomer: Tensor) -> Duels:
+        settings, places = self.settings, torch.arange(len(members))
+        if not len(members):
+            return Duels(*torch.empty(2, 0, settings.validation.episodes).double())
+        genomes = torch.cat([members, newcomer[None].cpu()])
+        return duel(
+            partial(self._try, settings.validation_env, genomes),
+            torch.full_like(places, len(members)),
+            places,
+            len(self.sides),
+            self._validation_seeds(settings.validation.episodes),
+        )
+
+    def _best(self, generation: int) -> Snapshot:
+        league, is_in = self.league, self.league.shares > 0
+        best = (
+            Mixture(league.genomes[is_in], league.shares[is_in])
+            if self.settings.at(generation).league.mixed
+            else Mixture.of({"genome": league.genomes[league.ratings.argmax()]})
+        )
+        self.best_score = self._score_of(best)
+        return best.snapshot() | self.lineup.carried() | {"score": self.best_score}
+
+    def _score_of(self, best: Mixture) -> float:
+        """Against random play. It is only reported, and nothing is selected by it."""
+        games = self._validation_seeds(self.settings.validation.scored_episodes)
+        sides = torch.arange(len(games)) % len(self.sides)
+        fixtures = Fixtures.of(best.drawn(games.tolist(), "own"), RANDOM, sides, games)
+        return float(self._try(self.settings.env, best.genomes, fixtures).reward.mean())
