@@ -13,7 +13,7 @@ from neuroevo.engines.errors import explaining_gpu_memory
 from neuroevo.logs import layout
 from neuroevo.logs.folder import RunFolder, is_run
 from neuroevo.playing.agent import Agent
-from neuroevo.problems.episodes.defaults import experiment_for
+from neuroevo.problems.defaults import experiment_for
 from neuroevo.protocol import tables
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import FitnessFunction

@@ -7,7 +7,7 @@ from typing import Any
 
 from neuroevo.algorithms import ALGORITHMS
 from neuroevo.logs import layout
-from neuroevo.problems.episodes.defaults import experiment_for
+from neuroevo.problems.defaults import experiment_for
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.protocol import tables
 from neuroevo.protocol.checkpoint import Checkpoint

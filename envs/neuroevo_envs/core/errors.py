@@ -25,6 +25,16 @@ class InputError(ValueError):
     """A mistake in what the user gave. The message names the cause and needs no traceback."""
 
 
+class SeveralSeatsError(InputError):
+    """A game of several players was given where one player's env was expected."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"{name} has several players. Train it with --env, or put evolution = 'self_play' at "
+            "the top of the experiment"
+        )
+
+
 def shown(value: object) -> str:
     """What the user gave, quoted for a message, and cut short if it is long."""
     return _BRIEF.repr(value)

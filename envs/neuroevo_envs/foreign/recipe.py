@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from neuroevo_envs.core.errors import InputError, blame, blaming
+from neuroevo_envs.core.errors import InputError, SeveralSeatsError, blame, blaming
 
 Env = gym.Env[Any, Any]
 
@@ -70,6 +70,9 @@ class Recipe:
     @staticmethod
     def _checked(env: Any, maker: str) -> Env:
         if not isinstance(env, gym.Env):
+            homes = {kind.__module__.partition(".")[0] for kind in type(env).__mro__}
+            if "pettingzoo" in homes or hasattr(env, "possible_agents"):
+                raise SeveralSeatsError(maker)
             kind = f"{type(env).__module__}.{type(env).__name__}"
             raise InputError(f"{maker} should give one gymnasium.Env, not {kind}")
         return env

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from neuroevo_envs.gym_envs.tables import Tables
 from numpy.typing import NDArray
 
 from neuroevo.engines.seated.movers import Player
@@ -16,6 +15,7 @@ from neuroevo_envs.core.actions import for_rules
 from neuroevo_envs.foreign.rendering import headless_variables
 from neuroevo_envs.foreign.seated import Mover, Screening, SeatedRecipe
 from neuroevo_envs.game import Game
+from neuroevo_envs.gym_envs.tables import Tables
 from neuroevo_envs.processes.remote import NotSendableError, Remote
 
 if TYPE_CHECKING:

@@ -25,7 +25,7 @@ from neuroevo.problems.episodes import formula
 from neuroevo.problems.episodes.scoring import Fitness, Validation
 from neuroevo.protocol import tables
 from neuroevo.usercode.plugins import by_kind
-from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.errors import InputError, SeveralSeatsError
 from neuroevo_envs.core.observations import packed_shape
 
 _MAX_MEASURED_VALUES = 2**27
@@ -118,6 +118,8 @@ class EpisodeSettings(AskTellExperiment):
 
     @model_validator(mode="after")
     def _check_fit(self) -> Self:
+        if self.env.seats > 1:
+            raise SeveralSeatsError(self.env.id)
         self._check_genomes()
         self._check_feedback()
         _ = self.training_envs, self.validation_envs

@@ -14,12 +14,14 @@ from gymnasium.spaces import Box
 from neuroevo.engines.seated.probe import Findings
 from neuroevo.engines.seated.seating import Seating
 from neuroevo.policies.cnn import is_image
-from neuroevo.problems.selfplay.settings import SelfPlaySettings
+from neuroevo.problems.selfplay.experiment import SelfPlayExperiment
 from neuroevo.protocol import tables
 from neuroevo_envs.core.observations import leaves
 
 Table = dict[str, Any]
 
+_LEAST = {"policy": {"hidden": []}, "algorithm": {"population": 2, "kind": "es"}}
+"""Settings that suit any game, for as long as it takes to probe one."""
 _MOVES = 2_900_000
 """The budget in an env in Python, counting each agent's action."""
 _COMPILED = {
@@ -56,7 +58,8 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
     """A table of settings, for `changes` to go on top of."""
     changes = tables.merged({"env": {"id": env}}, changes)
     asked = {key.lower(): value for key, value in tables.flattened(changes).items()}
-    game = SelfPlaySettings.parse({key: tables.get(changes, key, {}) for key in ("env", "seats")})
+    given = {key: tables.get(changes, key, {}) for key in ("env", "seats")}
+    game = SelfPlayExperiment.parse(given | _LEAST)
     found, is_team = game.probed, len(game.sides) == 1
     table: Table = {
         "description": f"Default settings for {game.env.id}.",
@@ -82,7 +85,7 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
     return _for_kinds(table, *(str(asked.get(k, "")) for k in ("algorithm.kind", "policy.kind")))
 
 
-def _teams_of(game: SelfPlaySettings) -> Any:
+def _teams_of(game: SelfPlayExperiment) -> Any:
     """What random play showed is kept in the run's config, where it can be read and changed."""
     if len(game.sides) in (1, len(game.seating.names)):
         return "one" if len(game.sides) == 1 else "none"

@@ -10,7 +10,6 @@ from neuroevo.engines import Compute
 from neuroevo.playing.seated.agent import SeatedAgent
 from neuroevo.playing.seated.contest import Strategy
 from neuroevo.playing.seated.mixture import Mixture
-from neuroevo.problems.episodes.starting import _meaning
 from neuroevo.problems.selfplay.problem import SeatedProblem
 from neuroevo.problems.selfplay.rivalry import LeagueProblem
 from neuroevo.problems.selfplay.settings import SelfPlaySettings
@@ -48,7 +47,7 @@ class SelfPlayExperiment(SelfPlaySettings):
 
     def open(self, snapshot: Snapshot, compute: Compute) -> SeatedAgent:
         lineup, games = self.lineup.carrying(snapshot), self.validation.fresh_episodes
-        strategy = Strategy(self.env, lineup, Mixture.of(snapshot), _meaning(self.policy))
+        strategy = Strategy(self.env, lineup, Mixture.of(snapshot), self.policy_meaning)
         return SeatedAgent(strategy, self.sides, compute, verdict_episodes=games)
 
     def weights_of(self, champion: Snapshot) -> Tensor:

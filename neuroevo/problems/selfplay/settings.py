@@ -15,6 +15,7 @@ from neuroevo.engines.seated.task import (
     PettingZooTask,
     SeatedTable,
     SeatedTask,
+    as_pettingzoo,
     seated_task,
     seating_of,
 )
@@ -23,6 +24,7 @@ from neuroevo.problems.episodes import formula
 from neuroevo.problems.episodes.scoring import Fitness
 from neuroevo.problems.episodes.settings import _policies_for
 from neuroevo.protocol import tables
+from neuroevo.usercode.names import unmarked
 from neuroevo.usercode.plugins import by_kind
 from neuroevo_envs.core.errors import InputError, choose
 from neuroevo_envs.core.settings import Probability, Settings
@@ -113,10 +115,15 @@ class SelfPlaySettings(AskTellExperiment):
     def lineup(self) -> Lineup:
         return Lineup(self.seating, [self.policy.build(*role) for role in self.seating.roles])
 
+    @property
+    def policy_meaning(self) -> str:
+        """Two runs that agree on this, and on their spaces, mean the same by a genome."""
+        return unmarked(repr(self.policy.model_dump(exclude={"own_start"})))
+
     @cached_property
     def probed(self) -> Findings:
-        assert isinstance(self.env, PettingZooTask)
-        return probe(self.env, self.seating)
+        task = as_pettingzoo(self.env)
+        return probe(task, task.seating if self.env.game else self.seating)
 
     @cached_property
     def sides(self) -> Sides:

@@ -7,7 +7,6 @@ from torch import Tensor
 
 from neuroevo.engines.seated.seating import Lineup
 from neuroevo.playing.seated.mixture import Mixture
-from neuroevo.problems.episodes.starting import _meaning
 from neuroevo.problems.selfplay.settings import SelfPlaySettings
 from neuroevo.protocol.snapshot import Saved
 from neuroevo_envs.core.errors import InputError
@@ -37,7 +36,7 @@ def genomes_in(saved: Saved[Any], settings: SelfPlaySettings) -> Tensor:
     if not isinstance(source, SelfPlaySettings):
         raise InputError(f"{saved.path} is not from self-play, so self-play cannot start from it")
     theirs, ours = source.lineup, settings.lineup
-    if _meaning(source.policy) != _meaning(settings.policy) or theirs.spans != ours.spans:
+    if source.policy_meaning != settings.policy_meaning or theirs.spans != ours.spans:
         raise InputError(
             f"{saved.path} has the policy ({source.policy}) with {theirs.genes} genes, "
             f"but this experiment has ({settings.policy}) with {ours.genes}"

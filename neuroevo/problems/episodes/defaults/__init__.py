@@ -13,6 +13,7 @@ from neuroevo.problems.episodes.defaults import recipes, rewards
 from neuroevo.problems.episodes.defaults.kinds import for_kind
 from neuroevo.problems.episodes.defaults.recipes import Table
 from neuroevo.protocol import tables
+from neuroevo_envs.core.errors import SeveralSeatsError
 
 _GIVES_WAY: dict[str, Table] = {
     "fitness.episodes": {"fitness.steps": None},
@@ -26,6 +27,8 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
     """A table of settings, for `changes` to go on top of."""
     changes = tables.merged({"env": {"id": env}}, changes)
     task = Task.from_table(changes["env"])
+    if task.seats > 1:
+        raise SeveralSeatsError(task.id)
     asked = {key.lower(): value for key, value in tables.flattened(changes).items()}
     engine, kind, policy = (
         str(asked.get(key, "")).lower() for key in ("engine", "algorithm.kind", "policy.kind")
