@@ -81,9 +81,15 @@ class Sitting:
         self._name, self._env, self._movers = name, env, movers
         self._paid: dict[Hashable, Any] = defaultdict(float)
         self._takes_turns = takes_turns(env)
-        outcome = self._reset(seed)
+        self._opening = outcome = self._reset(seed)
         self.steps = self._in_turns() if self._takes_turns else self._at_once(outcome)
         """It yields after each step, so the env is played as far as this is read."""
+
+    def first_sights(self) -> dict[Hashable, Any]:
+        """Before the first step: each agent's observation."""
+        if self._takes_turns:
+            return {agent: self._env.observe(agent) for agent in self._env.agents}
+        return {agent: self._opening[0][agent] for agent in self._env.agents}
 
     def rewards(self) -> dict[Hashable, float]:
         """Each agent's so far. In turns, that includes what it has not yet been told of."""

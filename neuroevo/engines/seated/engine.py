@@ -15,7 +15,7 @@ class PettingZooEngine:
 
     def __init__(self, task: PettingZooTask, lineup: Lineup, compute: Compute) -> None:
         self.task, self.compute = task, compute
-        self._host = Host(task.recipe, task.seating.names)
+        self._host = Host(task.recipe, task.seating)
         self._brains = Brains(task.id, lineup, compute)
         self._random = RandomPlayer(task.id, task.seating)
 

@@ -1,6 +1,7 @@
 """Games of a PettingZoo env, played one after another in this process."""
 
 import random
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -11,7 +12,8 @@ import torch
 from numpy.typing import NDArray
 
 from neuroevo.engines.probe.traits import _keeping_global_generators
-from neuroevo.engines.seated.movers import Player
+from neuroevo.engines.seated.movers import Player, Reader
+from neuroevo.engines.seated.seating import Seating
 from neuroevo_envs.core.errors import InputError, blaming
 from neuroevo_envs.foreign.recipe import close_quietly
 from neuroevo_envs.foreign.seated import MAX_SEATS, Mover, SeatedRecipe, Sitting, breach
@@ -27,9 +29,9 @@ class Played(NamedTuple):
 class Host:
     """A game is a function of its seed and its players, even if the env uses a global generator."""
 
-    def __init__(self, recipe: SeatedRecipe, names: Sequence[str]) -> None:
-        self.recipe, self.names = recipe, names
-        self._seats = {name: seat for seat, name in enumerate(names)}
+    def __init__(self, recipe: SeatedRecipe, seating: Seating) -> None:
+        self.recipe, self.seating = recipe, seating
+        self._seats = {name: seat for seat, name in enumerate(seating.names)}
         self._env: Any = None
 
     def play(
@@ -48,6 +50,20 @@ class Host:
         if not np.isfinite(rewards).all():
             raise InputError(f"{self.recipe.name} gave NaN or infinity as a reward")
         return Played(rewards, steps)
+
+    def deals(self, seeds: Sequence[int]) -> list[int]:
+        """For each seed, a checksum of all that the agents see before the first move."""
+        readers, sums = [Reader(self.recipe.name, role) for role in self.seating.roles], []
+        with self._guarded():
+            for seed in seeds:
+                checksum = 0
+                for agent, sight in self._begin((), seed).first_sights().items():
+                    reader = readers[self.seating.role_of[self._seat_of(agent)]]
+                    if sight is not None:  # some envs show nothing to those who wait
+                        reader.read(sight, {})
+                        checksum = zlib.crc32(reader.row.data, checksum)
+                sums.append(checksum)
+        return sums
 
     def close(self) -> None:
         if self._env is not None:

@@ -1,5 +1,6 @@
 """What seeded random play shows of a PettingZoo env: who is on whose side, and what it sees."""
 
+import zlib
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -9,16 +10,16 @@ import torch
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from neuroevo.engines.seated.host import Host
+from neuroevo.engines.seated.host import Host, Played
 from neuroevo.engines.seated.movers import RandomPlayer, Reader
 from neuroevo.engines.seated.seating import Seating, Sides
 from neuroevo.engines.seated.task import PettingZooTask
 from neuroevo.policies.inputs import Moments
-from neuroevo_envs.foreign.seated import Mover
+from neuroevo_envs.foreign.seated import MAX_SEATS, Mover
 
-_SEED = 1_499_990_000  # beside those of validation
-_FEWEST_GAMES, _MOST_GAMES, _MOVES = 8, 200, 10_000
-_SEEDS_COMPARED = 8
+_SEEDS = range(1_499_990_000, 1_499_990_200)  # beside those of validation
+_FEWEST_GAMES, _MOVES = 8, 10_000
+_MOST_DEALS, _SCRIPTS = 32, 4
 _TOGETHER = 0.9
 """Teammates' rewards have at least this correlation, in a game that also has rivals."""
 
@@ -29,32 +30,40 @@ class Findings(NamedTuple):
     """In a game, on average."""
     moves: float
     """The same, counting each agent's action."""
-    has_chance: bool
-    """Whether the same moves can give another game, under another seed."""
+    deals: int | None
+    """In how many ways a game can begin, if those are few and no chance follows. Chess has 1."""
     moments: list[Moments | None]
     """Of each role's observations."""
 
 
 def probe(task: PettingZooTask, seating: Seating) -> Findings:
     """An `InputError` if the env cannot be trained on."""
-    watcher, rewards, steps = _Watcher(task.id, seating), [], 0
-    table = [[watcher] * len(seating.names)]
-    with closing(Host(task.recipe, seating.names)) as host:
-        while len(rewards) < _FEWEST_GAMES or (
-            len(rewards) < _MOST_GAMES and watcher.moves < _MOVES
-        ):
-            played = host.play(table, [_SEED + len(rewards)])
-            rewards.append([*played.rewards[0], played.steps[0]])
-            steps += int(played.steps[0])
-        moments, moves, games = watcher.moments(), watcher.moves, set()
-        for seed in range(_SEED, _SEED + _SEEDS_COMPARED):
-            watcher.same_moves, watcher.digest = True, 0
-            games.add((host.play(table, [seed]).rewards.tobytes(), watcher.digest))
-            if len(games) > 1:
+    watcher, played = _Watcher(task.id, seating), list[Played]()
+    with closing(Host(task.recipe, seating)) as host:
+        for seed in _SEEDS:
+            played.append(host.play([[watcher] * len(seating.names)], [seed]))
+            if len(played) >= _FEWEST_GAMES and watcher.moves >= _MOVES:
                 break
-    results, count = np.array(rewards), len(rewards)
-    sides = sides_from(results[:, :-1], results[:, -1])
-    return Findings(sides, steps / count, moves / count, len(games) > 1, moments)
+        deals = _count_deals(host, max(len(played) // 2, _FEWEST_GAMES))
+    rewards, steps = map(np.concat, zip(*played, strict=True))
+    length, moves = float(steps.mean()), watcher.moves / len(played)
+    return Findings(sides_from(rewards, steps), length, moves, deals, watcher.moments())
+
+
+def _count_deals(host: Host, games: int) -> int | None:
+    first = host.deals(_SEEDS[:_MOST_DEALS])
+    if len(set(first)) == len(first) or host.deals(_SEEDS[:_MOST_DEALS]) != first:
+        return None
+    if len(set(deals := host.deals(_SEEDS))) > _MOST_DEALS:
+        return None
+    courses: dict[tuple[int, int], tuple[int, bytes]] = {}
+    for game, (seed, deal) in enumerate(zip(_SEEDS[:games], deals, strict=False)):
+        watcher = _Watcher(host.recipe.name, host.seating, script := game % _SCRIPTS)
+        rewards = host.play([[watcher] * len(host.seating.names)], [seed]).rewards
+        course = watcher.checksum, rewards.tobytes()
+        if courses.setdefault((deal, script), course) != course:
+            return None
+    return len(set(deals))
 
 
 def sides_from(rewards: NDArray[np.float64], steps: NDArray[np.float64]) -> Sides:
@@ -86,19 +95,20 @@ def sides_from(rewards: NDArray[np.float64], steps: NDArray[np.float64]) -> Side
 
 
 class _Watcher:
-    """A random player that checks and sums what it sees."""
+    """A random player that checks and sums what it sees. A `script` fixes its draws."""
 
-    def __init__(self, name: str, seating: Seating) -> None:
+    def __init__(self, name: str, seating: Seating, script: int | None = None) -> None:
         self._seating, self._random = seating, RandomPlayer(name, seating)
         self._readers = [Reader(name, role) for role in seating.roles]
         self._sums = [np.zeros((3, len(reader.row))) for reader in self._readers]
-        self.moves = self.digest = 0
-        self.same_moves = False
+        self._script = script
+        self.moves = self.checksum = 0
 
     def mover(self, seat: int, seed: int) -> Mover:
         role = self._seating.role_of[seat]
         reader, sums = self._readers[role], self._sums[role]
-        at_random = self._random.mover(seat, seat if self.same_moves else seed)
+        own_seed = seed if self._script is None else self._script * MAX_SEATS + seat
+        at_random = self._random.mover(seat, own_seed)
 
         def move(observation: Any, info: Mapping[str, Any]) -> Any:
             reader.read(observation, info)
@@ -107,8 +117,7 @@ class _Watcher:
             sums[1] += reader.row
             sums[2] += np.square(reader.row, dtype=np.float64)
             self.moves += 1
-            if self.same_moves:
-                self.digest = hash((self.digest, seat, reader.row.tobytes()))
+            self.checksum = zlib.crc32(reader.row.data, self.checksum)
             return at_random(observation, info)
 
         return move

@@ -95,7 +95,7 @@ class Contest:
         host, (table,) = self._hosting(), self._tables(drawn)
         recordings = [Recording(each) for each in table]
         host.play([recordings], [seed])
-        script = dict(zip(host.names, (each.actions for each in recordings), strict=True))
+        script = dict(zip(host.seating.names, (each.actions for each in recordings), strict=True))
         return ForeignReplay(host.recipe, seed, script, is_ours=bool(task.game))
 
     def close(self) -> None:
@@ -126,7 +126,7 @@ class Contest:
     def _hosting(self) -> Host:
         if self._host is None:
             task = as_pettingzoo(self._first.task)
-            self._host = Host(task.recipe, task.seating.names)
+            self._host = Host(task.recipe, task.seating)
         return self._host
 
     def _tables(self, drawn: Fixtures) -> list[list[Player]]:

@@ -16,9 +16,13 @@ class Duels(NamedTuple):
     second: Tensor
 
     @property
+    def margins(self) -> Tensor:
+        return self.first - self.second
+
+    @property
     def points(self) -> Tensor:
         """What the first took of each round: 1, a half or 0."""
-        return (self.first - self.second).sign() / 2 + 0.5
+        return self.margins.sign() / 2 + 0.5
 
 
 def duel(

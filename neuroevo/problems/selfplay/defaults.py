@@ -44,7 +44,9 @@ _FOR_IMAGES = {
     "policy": {"kind": "cnn", "normalise": True},
     "algorithm": {"sigma": 0.1, "learning_rate": 0.03, "weight_decay": 0.01},
 }
-_SHAKE = 2.0
+_SHAKE, _MOVES_TO_VARY = 20.0, 2.5
+"""With no chance in a game, a rival shows just one line of play, unless it is shaken."""
+_DEALS = 50_000
 _DUEL_STEPS, _MOST_DUELS, _SCORED_STEPS = 400, 200, 1000
 
 _GIVES_WAY: dict[str, Table] = {
@@ -74,7 +76,7 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
         "validation": _validation(found, is_team),
     }
     table = tables.merged(table, _FOR_TEAMS if is_team else _FOR_RIVALS)
-    if not (is_team or found.has_chance):
+    if not is_team and found.deals == 1 and found.moves >= _MOVES_TO_VARY * len(game.sides):
         table["league"] = {"shake": _SHAKE}
     if game.env.game:
         table = tables.merged(table, _COMPILED)
@@ -100,10 +102,15 @@ def _validation(found: Findings, is_team: bool) -> Table:
     if is_team:
         episodes = games(5 * _SCORED_STEPS, 10, 1000)
         return {"every": 1, "max_share": 0.12, "episodes": episodes, "fresh_episodes": fresh}
-    return {
+    if found.deals is None:
+        rounds = {"episodes": games(_DUEL_STEPS, 2, _MOST_DUELS)}
+    elif found.deals == 1:
+        rounds = {"episodes": 1}
+    else:  # with room for deals that the probe has missed
+        rounds = {"episodes": 2 * found.deals, "deals": _DEALS}
+    return rounds | {
         "every": 1,
         "max_share": 0.25,
-        "episodes": games(_DUEL_STEPS, 2, _MOST_DUELS) if found.has_chance else 1,
         "scored_episodes": games(_SCORED_STEPS, 4, 200),
         "fresh_episodes": fresh,
     }

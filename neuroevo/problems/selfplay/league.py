@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from neuroevo.engines.seated.deals import Rounds
 from neuroevo.playing.seated.duels import Duels
 from neuroevo.playing.seated.ratings import elo, equilibrium
 
@@ -35,11 +36,11 @@ class League(NamedTuple):
     def size(self) -> int:
         return len(self.genomes)
 
-    def joined_by(self, genome: Tensor, generation: int, duels: Duels, room: int) -> Self:
+    def joined_by(self, genome: Tensor, generation: int, duels: Duels, rounds: Rounds, room: int) -> Self:
         """With a new champion, given its `duels` with each member, and at most `room` members."""
-        margins = _extended(self.margins, (duels.first - duels.second).mean(1), 0)
-        points = _extended(self.points, duels.points.mean(1), 0.5)
-        ratings = torch.from_numpy(elo(points.numpy(), duels.first.shape[1]))
+        margins = _extended(self.margins, rounds.mean(duels.margins), 0)
+        points = _extended(self.points, rounds.mean(duels.points), 0.5)
+        ratings = torch.from_numpy(elo(points.numpy(), len(rounds.seeds)))
         if self.size:  # the field's level carries over, so ratings compare across the run
             ratings += self.ratings.mean() - ratings[:-1].mean()
         league = type(self)(

@@ -1,5 +1,6 @@
 """Self-play between sides, with a league."""
 
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,9 @@ from neuroevo.algorithms.candidates import Candidates
 from neuroevo.asktell.problem import Champions
 from neuroevo.engines import Compute
 from neuroevo.engines.seated.court import RANDOM, Fixtures
+from neuroevo.engines.seated.deals import Rounds, stratified
+from neuroevo.engines.seated.host import Host
+from neuroevo.engines.seated.task import as_pettingzoo
 from neuroevo.playing.seated.duels import Duels, duel
 from neuroevo.playing.seated.mixture import Mixture
 from neuroevo.problems.selfplay import starting
@@ -28,6 +32,7 @@ class LeagueProblem(SeatedProblem):
     def __init__(self, settings: SelfPlaySettings, compute: Compute) -> None:
         super().__init__(settings, compute)
         self.league = League.empty(self.lineup.genes)
+        self._rounds = self._chosen_rounds()
 
     def first_genomes(self, saved: Saved[Any] | None) -> Tensor | None:
         genomes, pace = super().first_genomes(saved), self._pace
@@ -78,7 +83,7 @@ class LeagueProblem(SeatedProblem):
         """If the score or the last duel comes out otherwise, the whole league is played again."""
         league = self.league
         again = self._duels(league.genomes[-2:-1], league.genomes[-1])
-        margins = float((again.first - again.second).mean(1).sum()), league.margins[-1, -2:-1].sum()
+        margins = self._rounds.mean(again.margins).sum(), league.margins[-1, -2:-1].sum()
         if agree(*map(float, margins)) and agree(self._score_of(Mixture.of(best)), best["score"]):
             return best
         self.league = League.empty(self.lineup.genes)
@@ -86,10 +91,20 @@ class LeagueProblem(SeatedProblem):
             self._admit(genome, born)
         return self._best(generation) | {"generation": best["generation"]}
 
+    def _chosen_rounds(self) -> Rounds:
+        """The seeds on which champions meet, which are the same for a whole run."""
+        validation = self.settings.validation
+        if validation.deals <= validation.episodes:
+            return Rounds(self._validation_seeds(validation.episodes))
+        task = as_pettingzoo(self.settings.validation_env)
+        surveyed = self._validation_seeds(validation.deals)
+        with closing(Host(task.recipe, task.seating)) as host:
+            return stratified(surveyed, host.deals(surveyed.tolist()), validation.episodes)
+
     def _admit(self, genome: Tensor, generation: int) -> None:
         duels = self._duels(self.league.genomes, genome)
         room = self.settings.at(generation).league.size
-        self.league = self.league.joined_by(genome, generation, duels, room)
+        self.league = self.league.joined_by(genome, generation, duels, self._rounds, room)
 
     def _duels(self, members: Tensor, newcomer: Tensor) -> Duels:
         settings, places = self.settings, torch.arange(len(members))
@@ -101,7 +116,7 @@ class LeagueProblem(SeatedProblem):
             torch.full_like(places, len(members)),
             places,
             len(self.sides),
-            self._validation_seeds(settings.validation.episodes),
+            self._rounds.seeds,
         )
 
     def _best(self, generation: int) -> Snapshot:

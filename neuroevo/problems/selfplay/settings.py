@@ -80,6 +80,8 @@ class Trials(Settings):
     every: int = Field(10, ge=1)
     episodes: int = Field(16, ge=1, le=10**6)
     """The seeds on which it meets each member of the league, from each side."""
+    deals: int = Field(0, ge=0, le=10**6)
+    """Those seeds are picked from so many, to give each way of beginning its true weight."""
     max_share: float = Field(1, gt=0, le=1)
     """It is put off while it would take such games past this share of the run's steps."""
     env: dict[str, Any] | None = None
