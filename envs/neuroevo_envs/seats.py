@@ -81,18 +81,41 @@ def looking(game: Game) -> Callable[[State, int, Array], None]:
     return look_with_mask if write_mask else observe
 
 
-def stepping(game: Game, rules: Rules | None = None) -> Callable[[State, Array, Array], None]:
+def calling(game: Game, step: Callable[..., Any]) -> Callable[[State, Array, Any], Any]:
+    """(state, actions [movers, numbers], a tuple of further arguments) calls a game's `step`."""
+
+    @compiled
+    def with_an_index(state: State, actions: Array, further: Any) -> Any:
+        return step(state, actions[0, 0], *further)
+
+    @compiled
+    def with_a_vector(state: State, actions: Array, further: Any) -> Any:
+        return step(state, actions[0], *further)
+
+    @compiled
+    def with_indices(state: State, actions: Array, further: Any) -> Any:
+        return step(state, actions[:, 0], *further)
+
+    @compiled
+    def with_vectors(state: State, actions: Array, further: Any) -> Any:
+        return step(state, actions, *further)
+
+    if takes_vector(game.action_space()):
+        return with_vectors if movers(game) > 1 else with_a_vector
+    return with_indices if movers(game) > 1 else with_an_index
+
+
+def stepping(game: Game) -> Callable[[State, Array, Array], None]:
     """(state, actions [movers, numbers], zeroed rewards [seats]) plays a step."""
-    step = (rules or game.rules()).step
-    select = _SELECTIONS[movers(game) > 1, takes_vector(game.action_space())]
+    step = calling(game, game.rules().step)
 
     @compiled
     def step_alone(state: State, actions: Array, rewards: Array) -> None:
-        rewards[0] = step(state, select(actions))
+        rewards[0] = step(state, actions, ())
 
     @compiled
     def step_seats(state: State, actions: Array, rewards: Array) -> None:
-        step(state, select(actions), rewards)
+        step(state, actions, (rewards,))
 
     return step_seats if game.seats > 1 else step_alone
 
@@ -168,32 +191,3 @@ def _first_seat(state: State) -> int:
 @compiled
 def _draw_nothing(state: State, mask: Array, out: Array) -> None:
     pass
-
-
-@compiled
-def _one_index(actions: Array) -> Any:
-    return actions[0, 0]
-
-
-@compiled
-def _one_vector(actions: Array) -> Any:
-    return actions[0]
-
-
-@compiled
-def _each_index(actions: Array) -> Any:
-    return actions[:, 0]
-
-
-@compiled
-def _each_vector(actions: Array) -> Any:
-    return actions
-
-
-_SELECTIONS = {
-    (False, False): _one_index,
-    (False, True): _one_vector,
-    (True, False): _each_index,
-    (True, True): _each_vector,
-}
-"""What `step` is given, by whether several seats move, and whether an action is a vector."""

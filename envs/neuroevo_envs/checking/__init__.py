@@ -81,5 +81,5 @@ def _key_of(game: Game) -> str:
     with blaming(f"{type(game).__name__}.configure"):
         state = game.new_states(1)
     spaces = game.observation_space(), game.action_space()
-    told = f"{digest_of(lambda: rules)}{spaces}{state.dtype}"  # type: ignore[arg-type]
+    told = f"{digest_of(lambda: rules)}{spaces}{state.dtype}{game.seats, game.takes_turns}"  # type: ignore[arg-type]
     return hashlib.sha256(told.encode() + state.tobytes()).hexdigest()[:32]

@@ -1,5 +1,6 @@
 """Faults in what a `Game` says of itself, and in its pictures."""
 
+import inspect
 import math
 from collections.abc import Iterator, Sequence
 
@@ -10,13 +11,19 @@ from neuroevo_envs.checking.faults import Fault, Harm, Place
 from neuroevo_envs.core.actions import mask_size
 from neuroevo_envs.core.errors import blaming, describe
 from neuroevo_envs.core.observations import packed_shape
-from neuroevo_envs.game import Game, Rules, State
+from neuroevo_envs.game import SEAT_FIELDS, Game, Rules, State
 
 _RESERVED = ("random", "status", "info")
+MAX_SEATS = 32
 
 
 def unplayable(game: Game) -> Iterator[Fault]:
     """What must be right before the rules can be tried."""
+    if type(game.seats) is not int or not 1 + game.takes_turns <= game.seats <= MAX_SEATS:
+        cause = f"{type(game).__name__}.seats is {game.seats!r}"
+        remedy = f"Give a whole number from {1 + game.takes_turns} to {MAX_SEATS}."
+        yield Fault(Harm.BREAKS, None, cause, remedy)
+        return
     fields, place = game.state_fields(), Place.of(game.state_fields)
     for name, kind in (*fields.items(), *game.results.items()):
         try:
@@ -27,15 +34,32 @@ def unplayable(game: Game) -> Iterator[Fault]:
             cause = f"the field {name!r} cannot be {getattr(kind, '__name__', kind)}"
             remedy = "Use np.int64, np.float64, bool, or an array: np.dtype((np.int64, (8, 8)))."
             yield Fault(Harm.BREAKS, place, cause, remedy)
-    for name in fields.keys() & _RESERVED:
+    for name in fields.keys() & {*_RESERVED, *(SEAT_FIELDS if game.seats > 1 else ())}:
         yield Fault(Harm.BREAKS, place, f"every state has a field {name!r}", "Leave it out here.")
     rules: object = game.rules()
     if not isinstance(rules, Rules):
         cause, remedy = f"this gives {type(rules).__name__}", "Return Rules(reset, step, observe)."
         yield Fault(Harm.BREAKS, Place.of(game.rules), cause, remedy)
+    else:
+        yield from _miscalled(game, rules)
     if not isinstance(space := game.action_space(), Box | Discrete | MultiBinary | MultiDiscrete):
         remedy = "Return a Discrete, MultiDiscrete, MultiBinary or Box."
         yield Fault(Harm.BREAKS, Place.of(game.action_space), f"rules cannot take {space}", remedy)
+
+
+def _miscalled(game: Game, rules: Rules) -> Iterator[Fault]:
+    """Rules that do not take the arguments that they get with so many seats."""
+    is_alone, actions = game.seats == 1, "action" if game.takes_turns else "actions"
+    looks = ("state", "out") if is_alone else ("state", "seat", "out")
+    steps = ("state", "action") if is_alone else ("state", actions, "rewards")
+    for rule, names in ((rules.step, steps), (rules.observe, looks), (game.action_mask(), looks)):
+        try:
+            if callable(rule):
+                inspect.signature(rule).bind(*names)
+        except TypeError:
+            seats = "one seat" if is_alone else f"{game.seats} seats"
+            cause = f"in a game with {seats}, this is called with {len(names)} arguments"
+            yield Fault(Harm.BREAKS, Place.of(rule), cause, f"Take ({', '.join(names)}).")
 
 
 def uncounted(game: Game) -> Iterator[Fault]:

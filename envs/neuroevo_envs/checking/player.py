@@ -1,21 +1,21 @@
 """Playing a game by a script of actions, with an eye on all that its rules give back."""
 
-import math
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
+from gymnasium.spaces import Box, Discrete
 from numba.core.errors import NumbaWarning
 from numpy.typing import NDArray
 
 from neuroevo_envs.checking.probes import NOWHERE, notes, reach
 from neuroevo_envs.compiled.kernels import compiled, uncached_kernel
-from neuroevo_envs.core.actions import mask_size, takes_vector
-from neuroevo_envs.core.observations import MASK, leaves, span_of, values_of
+from neuroevo_envs.core.actions import choices_of, new_actions, takes_vector
+from neuroevo_envs.core.observations import leaves, values_of
 from neuroevo_envs.core.record import as_records
-from neuroevo_envs.game import Game, Status
+from neuroevo_envs.game import Game, Rules, Status
+from neuroevo_envs.seats import beginning, calling, first_mover, mask_span, movers
 
 SCRIPT_STEPS = 2048
 """A script starts again after these."""
@@ -29,6 +29,7 @@ _TALLY_FIELDS = {
     "reward": np.float64,
     "fingerprint": np.float64,  # of all that was observed
     "observe_draws": bool,
+    "movers": np.int64,  # a bit for each seat that has moved
     "misfit": np.int64,  # the first value of an observation that was outside its space
     "misfit_value": np.float64,
     "misfit_writer": np.int64,
@@ -36,10 +37,14 @@ _TALLY_FIELDS = {
 _TALLY = np.dtype(list(_TALLY_FIELDS.items()), align=True)
 
 
+class NobodysTurnError(Exception):
+    """`state.turn` is no seat."""
+
+
 class Episode(NamedTuple):
     seed: int
     script: NDArray[np.float32]
-    """[SCRIPT_STEPS, parts]: each part's choice, counted from 0, or the numbers of a Box."""
+    """[SCRIPT_STEPS, movers × parts]: each part's choice from 0, or the numbers of a Box."""
 
 
 class Player:
@@ -47,12 +52,11 @@ class Player:
 
     def __init__(self, game: Game, version: Callable[[Any], Any]) -> None:
         self.game, self.fresh = game, np.asarray(game.new_states(1))
-        self.parts = _parts(game.action_space())
+        space = game.action_space()
+        self.parts = np.array(choices_of(space), np.int64)
         self.bounds = _bounds(game.observation_space())
-        flags = mask_size(game.action_space()) if game.action_mask() else 0
-        sight = np.zeros(self.bounds.shape[1] + flags, np.float32)
-        action = np.zeros(math.prod(game.action_space().shape or ()), np.float32)
-        self._arrays = sight, action, self.bounds
+        sights = np.zeros((game.seats, max(self.bounds.shape[1], mask_span(game).stop)), np.float32)
+        self._arrays = sights, new_actions(space, movers(game)), np.zeros(game.seats), self.bounds
         self._kernel = _fuse(game, version, self.parts, self.bounds.shape[1])
 
     def refusal(self) -> Exception | None:
@@ -78,6 +82,9 @@ class Player:
 
     def script(self, random: np.random.Generator, steady: int | None = None) -> NDArray[np.float32]:
         """Each script favours choices of its own. A `steady` one makes that choice throughout."""
+        return np.hstack([self._own_script(random, steady) for _ in range(movers(self.game))])
+
+    def _own_script(self, random: np.random.Generator, steady: int | None) -> NDArray[np.float32]:
         space = self.game.action_space()
         if isinstance(space, Box):
             low, high = (np.clip(each.ravel(), -100, 100) for each in (space.low, space.high))
@@ -89,12 +96,6 @@ class Player:
         odds = [random.dirichlet(np.full(choices, 0.7)) for choices in self.parts]
         picks = [random.choice(len(each), SCRIPT_STEPS, p=each) for each in odds]
         return np.column_stack(picks).astype(np.float32)
-
-
-def _parts(space: Any) -> NDArray[np.int64]:
-    if isinstance(space, Discrete | MultiDiscrete):
-        return np.ravel(space.n if isinstance(space, Discrete) else space.nvec).astype(np.int64)
-    return np.full(mask_size(space) // 2, 2)
 
 
 def _bounds(space: Any) -> NDArray[np.float32]:
@@ -111,55 +112,121 @@ def _bounds(space: Any) -> NDArray[np.float32]:
 
 
 def _fuse(game: Game, version: Callable[[Any], Any], parts: NDArray[np.int64], size: int) -> Any:
-    reset, step, observe = map(version, game.rules())
-    write_mask, space = version(game.action_mask() or _no_mask), game.action_space()
-    mask_at, seen = size if game.action_mask() else NOWHERE, game.observation_space()
-    if not game.action_mask() and isinstance(seen, Dict) and MASK in seen.spaces and len(parts):
-        mask_at = span_of(seen, MASK).start
-    offsets = np.cumsum(parts) - parts
-    lowest = int(space.start) if isinstance(space, Discrete) else 0
-    is_box = isinstance(space, Box)
+    rules = Rules(*map(version, game.rules()))
+    reset, first_of, seats, count = (
+        beginning(game, rules),
+        first_mover(game),
+        game.seats,
+        movers(game),
+    )
+    grant, take_step = _granting(game, parts), _stepping(game, rules.step)
+    look = _looking(game, version, size)
+    is_masked = mask_span(game).stop > 0
+
+    @compiled
+    def look_around(state: Any, tally: Any, sights: Any, bounds: Any) -> None:
+        for seat in range(seats):
+            look(state, seat, tally, sights[seat], bounds)
+
+    @compiled
+    def check_turn(state: Any) -> None:
+        if not 0 <= first_of(state) < seats:
+            raise NobodysTurnError
+
+    def play_script(states, tallies, script, sights, actions, rewards, bounds):  # type: ignore[no-untyped-def]
+        state, tally, width = states[0], tallies[0], script.shape[1] // count
+        notes().deadline = notes().lines + _MOST_LINES_A_CALL
+        if state.status == Status.WAITING:
+            reset(state)
+            check_turn(state)
+            look_around(state, tally, sights, bounds)
+        for row in range(len(script)):
+            if state.status != Status.RUNNING:
+                break
+            notes().deadline = notes().lines + _MOST_LINES_A_CALL
+            for mover in range(count):
+                seat, wishes = first_of(state) + mover, script[row, mover * width :][:width]
+                grant(wishes, sights[seat], actions[mover])
+                tally.movers |= 1 << seat
+            tally.reward += take_step(state, actions, rewards)
+            tally.steps += 1
+            check_turn(state)
+            if is_masked or tally.steps < _STEPS_OBSERVED:
+                look_around(state, tally, sights, bounds)
+
+    return uncached_kernel(play_script)
+
+
+def _granting(game: Game, parts: NDArray[np.int64]) -> Callable[[Any, Any, Any], None]:
+    """(wishes, sight, out) writes the action wished for, or else the next that a mask allows."""
+    space, flags = game.action_space(), mask_span(game)
+    firsts, is_masked = flags.start + np.cumsum(parts) - parts, flags.stop > 0
+    lowest, is_box = int(space.start) if isinstance(space, Discrete) else 0, isinstance(space, Box)
 
     @compiled
     def legal(wish: float, part: int, sight: Any) -> int:
-        """The choice wished for, or else the next that the mask allows."""
         choice = int(wish)
-        for _ in range(parts[part] * (mask_at != NOWHERE)):
-            if sight[mask_at + offsets[part] + choice]:
+        for _ in range(parts[part] * is_masked):
+            if sight[firsts[part] + choice]:
                 break
             choice = (choice + 1) % parts[part]
         return choice
 
     @compiled
-    def step_by_index(state: Any, wishes: Any, sight: Any, action: Any) -> Any:
+    def grant_index(wishes: Any, sight: Any, out: Any) -> None:
         index = 0
         for part in range(len(wishes)):
             index = index * parts[part] + legal(wishes[part], part, sight)
-        return step(state, index + lowest)
+        out[0] = index + lowest
 
     @compiled
-    def step_by_vector(state: Any, wishes: Any, sight: Any, action: Any) -> Any:
+    def grant_vector(wishes: Any, sight: Any, out: Any) -> None:
         for part in range(len(wishes)):
-            action[part] = wishes[part] if is_box else legal(wishes[part], part, sight)
-        return step(state, action)
+            out[part] = wishes[part] if is_box else legal(wishes[part], part, sight)
 
-    take_step = step_by_vector if takes_vector(space) else step_by_index
+    return grant_vector if takes_vector(space) else grant_index
+
+
+def _stepping(game: Game, step: Any) -> Callable[[Any, Any, Any], Any]:
+    """It gives the reward, or the sizes of all seats' rewards together."""
+    call = calling(game, step)
 
     @compiled
-    def write(state: Any, sight: Any) -> None:
+    def step_alone(state: Any, actions: Any, rewards: Any) -> Any:
+        return call(state, actions, ())
+
+    @compiled
+    def step_seats(state: Any, actions: Any, rewards: Any) -> Any:
+        rewards[:] = total = 0.0
+        call(state, actions, (rewards,))
+        for reward in rewards:
+            total += abs(reward)
+        return total
+
+    return step_seats if game.seats > 1 else step_alone
+
+
+def _looking(game: Game, version: Any, size: int) -> Callable[..., None]:
+    """It notes in the tally what a seat sees, and what is wrong with that."""
+    mask = game.action_mask()
+    seated: Any = version if game.seats > 1 else lambda rule: _for_any_seat(version(rule))
+    observe, write_mask = seated(game.rules().observe), seated(mask) if mask else _no_mask
+
+    @compiled
+    def write(state: Any, seat: int, sight: Any) -> None:
         for index in range(size):
             sight[index] = _UNWRITTEN
         notes().site = NOWHERE
         reach(NOWHERE)
         notes().writer = NOWHERE
-        observe(state, sight[:size])
+        observe(state, seat, sight[:size])
         reach(NOWHERE)
-        write_mask(state, sight[size:])
+        write_mask(state, seat, sight[size:])
 
     @compiled
-    def look(state: Any, tally: Any, sight: Any, bounds: Any) -> None:
+    def look(state: Any, seat: int, tally: Any, sight: Any, bounds: Any) -> None:
         stream = state.random
-        write(state, sight)
+        write(state, seat, sight)
         tally.observe_draws |= state.random != stream
         for index in range(size):
             value = sight[index]
@@ -168,28 +235,21 @@ def _fuse(game: Game, version: Callable[[Any], Any], parts: NDArray[np.int64], s
                 tally.fingerprint = tally.fingerprint * 0.999999 + min(value, 1e30) * (index + 1)
             elif tally.misfit == NOWHERE:
                 notes().watched = sight[index:].ctypes.data
-                write(state, sight)  # again, to see which line it is
+                write(state, seat, sight)  # again, to see which line it is
                 tally.misfit, tally.misfit_value = index, value
                 tally.misfit_writer, notes().watched = notes().writer, 0
 
-    def play_script(states, tallies, script, sight, action, bounds):  # type: ignore[no-untyped-def]
-        state, tally = states[0], tallies[0]
-        notes().deadline = notes().lines + _MOST_LINES_A_CALL
-        if state.status == Status.WAITING:
-            reset(state)
-            look(state, tally, sight, bounds)
-        for row in range(len(script)):
-            if state.status != Status.RUNNING:
-                break
-            notes().deadline = notes().lines + _MOST_LINES_A_CALL
-            tally.reward += take_step(state, script[row], sight, action)
-            tally.steps += 1
-            if mask_at != NOWHERE or tally.steps < _STEPS_OBSERVED:
-                look(state, tally, sight, bounds)
+    return look
 
-    return uncached_kernel(play_script)
+
+def _for_any_seat(write: Any) -> Callable[[Any, int, Any], None]:
+    @compiled
+    def write_for(state: Any, seat: int, out: Any) -> None:
+        write(state, out)
+
+    return write_for
 
 
 @compiled
-def _no_mask(state: Any, out: Any) -> None:
+def _no_mask(state: Any, seat: int, out: Any) -> None:
     pass

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from neuroevo_envs.checking import probes
 from neuroevo_envs.checking.faults import Fault, Harm, Place
-from neuroevo_envs.checking.player import SCRIPT_STEPS, Episode, Player
+from neuroevo_envs.checking.player import SCRIPT_STEPS, Episode, NobodysTurnError, Player
 from neuroevo_envs.checking.probes import NOTES, NOWHERE, Probed
 from neuroevo_envs.checking.reading import Source, missing_return, returns_of
 from neuroevo_envs.compiled.kernels import IS_PLAIN_PYTHON
@@ -46,6 +46,8 @@ class Trial:
         self.last_states: list[Any] = []
         """Those of a few episodes, to try drawing."""
         self._found: dict[str, Fault] = {}
+        self._movers = 0
+        """A bit for each seat that has moved."""
         self._is_stuck = False
         """Whether an episode has failed to start or to end."""
         self._probed = Probed([] if IS_PLAIN_PYTHON else self.source.compiled)
@@ -54,7 +56,11 @@ class Trial:
     def run(self, effort: Effort) -> list[Fault]:
         chance = self.source.chance()
         exits, returns_a_value = returns_of(self._rules.step)
-        if exits and not returns_a_value:
+        if self.game.seats > 1 and returns_a_value:
+            cause = "with several seats, a reward that step returns is lost"
+            remedy = "Write each seat's to rewards[seat], and return nothing."
+            return [*chance, Fault(Harm.BREAKS, Place.of(self._rules.step), cause, remedy)]
+        if self.game.seats == 1 and exits and not returns_a_value:
             return [*chance, missing_return(exits[-1])]
         with _one_at_a_time:
             NOTES.site = NOTES.cut_at = NOWHERE
@@ -68,7 +74,7 @@ class Trial:
                 return [*chance, *(self._cut() or self._crash(error))]
             cut = self._cut()
             found = [each for key, each in self._found.items() if not (cut and key in _FROM_A_CUT)]
-            return [*chance, *cut, *found]
+            return [*chance, *cut, *(found or self._left_out())]
 
     def _compile(self) -> list[Fault]:
         """The probes must not be why rules fail to compile, so numba then gets them bare."""
@@ -96,6 +102,7 @@ class Trial:
                 episode = _varied(leader, self.episodes, player, random)
             tally, states = player.play(episode, player.fresh, _ENDLESS)
             self.episodes, self.steps = self.episodes + 1, self.steps + int(tally.steps)
+            self._movers |= int(tally.movers)
             self._is_stuck = states["status"][0] in (Status.WAITING, Status.RUNNING)
             self._found = dict(self._faults_in(episode, tally, states)) | self._found
             if is_repeatable and "memory" not in self._found and self._is_replay_due():
@@ -184,6 +191,13 @@ class Trial:
         results = [f"info.{name}" for name in self.game.results]
         return ["random", "status", *results, *self.game.state_fields()]
 
+    def _left_out(self) -> list[Fault]:
+        idle = [seat for seat in range(self.game.seats) if not self._movers >> seat & 1]
+        if not (self.game.takes_turns and idle):
+            return []
+        cause, remedy = f"seat {idle[0]} never gets a turn", "Set state.turn to the next seat."
+        return [Fault(Harm.BREAKS, Place.of(self._rules.step), cause, remedy)]
+
     def _cut(self) -> list[Fault]:
         cause = f"{NOTES.cut:.6g} is stored in an integer field, which cuts off its fraction"
         remedy = "Make the field np.float64, or round on purpose with int() or //."
@@ -202,6 +216,10 @@ class Trial:
             ]
             if exits:
                 return nearest or exits
+        if isinstance(error, NobodysTurnError):
+            cause = f"state.turn becomes a number outside 0 to {self.game.seats - 1}"
+            remedy = "Keep it among the seats, as with %, even when the game has ended."
+            return [Fault(Harm.BREAKS, Place.of(self._rules.step), cause, remedy)]
         if isinstance(error, probes.StuckError):
             return [Fault(Harm.BREAKS, place, "this loop never ends", "Give it a way out.")]
         if not isinstance(error, IndexError):
@@ -213,7 +231,10 @@ class Trial:
         remedy = "Test the index first, or give the array more room in state_fields."
         observe = Place.of(self._rules.observe)
         if place and observe and place.code is observe.code:
-            out, size = place.code.co_varnames[1], self._player.bounds.shape[1]
+            out, size = (
+                place.code.co_varnames[1 + (self.game.seats > 1)],
+                self._player.bounds.shape[1],
+            )
             if place.text.startswith(f"{out}[") and NOTES.size in (size, 0):
                 remedy = (
                     f"{out} has the {size} items of observation_space: widen it, or write fewer."

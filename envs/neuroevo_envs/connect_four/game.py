@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -10,11 +11,12 @@ from gymnasium.spaces import Box, Dict, Discrete
 from numpy.typing import NDArray
 from pydantic import Field
 
+from neuroevo_envs.compiled import kernel
 from neuroevo_envs.connect_four import moves, rules
 from neuroevo_envs.connect_four.board import CELLS, COLUMNS, ROWS
+from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.observations import MASK
 from neuroevo_envs.game import Fields, Game, Rules, State
-from neuroevo_envs.gym_envs.tables import Views
 
 if TYPE_CHECKING:
     import pygame
@@ -64,13 +66,16 @@ class ConnectFour(Game):
     def translated(self, observation: Any, mask: Any = None) -> tuple[Any, Any]:
         if self.observation == "board" or not isinstance(observation, Mapping):
             return observation, mask
-        own, rival = np.moveaxis(np.asarray(observation["observation"], bool), 2, 0)
-        states, seat = np.asarray(self.new_states(1)), int(rival.sum() > own.sum())
-        states["turn"] = seat
-        states["discs"][0, [seat, 1 - seat]] = CELLS[own].sum(), CELLS[rival].sum()
-        views = Views(self, states)
-        views.update()
-        return views.observations[0, seat], views.masks[0, seat] if mask is None else mask
+        board = np.asarray(observation.get("observation"))
+        if board.shape != (ROWS, COLUMNS, 2):
+            raise InputError(
+                f"Connect Four's board should have shape {(ROWS, COLUMNS, 2)}, not {board.shape}"
+            )
+        own, rival = np.moveaxis(board != 0, 2, 0)
+        features = np.empty((COLUMNS, len(moves.NAMES)), np.float32)
+        seat = int(rival.sum() > own.sum())
+        _describer()(int(CELLS[own].sum()), int(CELLS[rival].sum()), seat, features.ravel())
+        return features, (~(own | rival)[0]).astype(np.int8) if mask is None else mask
 
     def draw(self, state: State) -> pygame.Surface:
         from neuroevo_envs.connect_four.drawing import draw
@@ -84,3 +89,8 @@ class ConnectFour(Game):
     def grid(self, state: State) -> NDArray[np.int64]:
         """The seat whose disc is in each cell, or -1: [rows from the top, columns]."""
         return np.select([CELLS & discs != 0 for discs in state.discs], [0, 1], rules.NOBODY)
+
+
+@cache
+def _describer() -> Callable[..., None]:
+    return kernel(moves.describe_moves)

@@ -60,8 +60,12 @@ LARGEST = 8
 
 @compiled
 def observe_moves(state: State, seat: int, out: NDArray[Any]) -> None:
+    describe_moves(state.discs[seat], state.discs[1 - seat], seat, out)
+
+
+@compiled
+def describe_moves(own: int, rival: int, seat: int, out: NDArray[Any]) -> None:
     """[columns, features]. A full column's row is zeros."""
-    own, rival = state.discs[seat], state.discs[1 - seat]
     own_rows = ODD_ROWS if seat == 0 else BOARD ^ ODD_ROWS
     for column in range(COLUMNS):
         row = out[column * _FEATURES :]

@@ -15,6 +15,13 @@ def takes_vector(space: gym.Space[Any]) -> bool:
     return isinstance(space, Box | MultiBinary)
 
 
+def new_actions(space: gym.Space[Any], *counts: int) -> Any:
+    """Zeros for actions in the form that rules take: [*counts, numbers]."""
+    if takes_vector(space):
+        return np.zeros((*counts, math.prod(space.shape or ())), np.float32)
+    return np.zeros((*counts, 1), np.int64)
+
+
 def for_rules(space: gym.Space[Any], actions: Any, count: int) -> Any:
     """`count` actions in the form that rules take. Compiled code trusts them, so check here.
 

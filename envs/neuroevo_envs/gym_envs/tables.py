@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from neuroevo_envs.checking import vet
 from neuroevo_envs.compiled import kernel
-from neuroevo_envs.core.actions import takes_vector
+from neuroevo_envs.core.actions import new_actions
 from neuroevo_envs.core.observations import packed_shape, unpack
 from neuroevo_envs.core.record import as_records
 from neuroevo_envs.game import Game, State, Status
@@ -81,10 +81,7 @@ class Tables:
         self.game, space = game, game.action_space()
         self.states = np.asarray(game.new_states(count))
         self.views = Views(game, self.states)
-        width, kind = (
-            (math.prod(space.shape or ()), np.float32) if takes_vector(space) else (1, int)
-        )
-        self.actions = np.zeros((count, game.seats, width), kind)
+        self.actions = new_actions(space, count, game.seats)
         """In the form of `for_rules`. The rules trust them."""
         self.is_random = np.zeros((count, game.seats), bool)
         """The seats for which `step` draws a legal action."""
