@@ -100,11 +100,30 @@ def test_no_illegal_action_is_played_anywhere(settings, engine, train_on, tmp_pa
         assert_onnx_acts_as(agent, tmp_path / "agent.onnx")
 
 
-def test_act_takes_a_mask_and_warns_without_one_that_it_needs(train_on):
+def test_act_takes_a_mask_and_refuses_to_act_without_one_that_it_needs(train_on):
     agent, seen = train_on(habits.Legal).best, np.zeros(2, np.float32)
     assert [agent.act(seen, mask=np.eye(7)[only]) for only in range(7)] == list(range(3, 10))
-    with pytest.warns(UserWarning, match=r"pass mask=info\['action_mask'\]"):
+    with pytest.raises(InputError, match=r"mask=info\['action_mask'\]"):
         agent.act(seen)
+
+
+@pytest.mark.parametrize("word", ["no", "Off", "false", " NO "])
+def test_a_word_for_no_means_false_to_an_env_or_a_wrapper(word):
+    assert len(Task("FrozenLake-v1", is_slippery=word).make_env().unwrapped.P[0][1]) == 1
+    wrapper = {"class": "gymnasium.wrappers:TimeAwareObservation", "flatten": word}
+    assert isinstance(Task("CartPole-v1", wrappers=wrapper).observation_space, gym.spaces.Dict)
+
+
+def test_such_a_word_stays_text_where_text_is_wanted_and_is_refused_where_that_is_unclear():
+    def make(wind="on", hard=False, **others):
+        return habits.Larger()
+
+    assert (
+        Task(make, wind="off", hard="yes").settings.items() > {"wind": "off", "hard": True}.items()
+    )
+    for unclear in {"hard": "nope"}, {"rain": "no"}, {"config": {"rain": "off"}}:
+        with pytest.raises(InputError, match="false"):
+            Task(make, **unclear)
 
 
 def test_masks_can_be_turned_off(train_on):
