@@ -1,6 +1,5 @@
 """Games of a PettingZoo env, played one after another in this process."""
 
-import random
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,10 +7,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from neuroevo.engines.probe.traits import _keeping_global_generators
+from neuroevo.engines import generators
 from neuroevo.engines.seated.movers import Player, Reader
 from neuroevo.engines.seated.seating import Seating
 from neuroevo_envs.core.errors import InputError, blaming
@@ -24,6 +22,9 @@ class Played(NamedTuple):
     """[games, seats]"""
     steps: NDArray[np.int64]
     """[games]"""
+
+    def equals(self, other: "Played") -> bool:
+        return all(map(np.array_equal, self, other))
 
 
 class Host:
@@ -72,14 +73,14 @@ class Host:
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        with _keeping_global_generators(), blaming(self.recipe.name):
+        with generators.kept(), blaming(self.recipe.name):
             yield
 
     def _begin(self, players: Sequence[Player], seed: int) -> Sitting:
         if is_new := self._env is None:
-            seed_globals(0)
+            generators.seed_all(0)
             self._env = self.recipe.make()
-        seed_globals(seed)
+        generators.seed_all(seed)
 
         def mover(agent: Any) -> Mover:
             seat = self._seat_of(agent)
@@ -104,9 +105,3 @@ class _Joining(dict[Any, Mover]):
 
     def __missing__(self, agent: Any) -> Mover:
         return self.setdefault(agent, self._make(agent))
-
-
-def seed_globals(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    torch.default_generator.manual_seed(seed)

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,16 +11,18 @@ import torch
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
+from neuroevo.engines.probe.looks import ENDLESS_STEPS
 from neuroevo.engines.seated.host import Host, Played
 from neuroevo.engines.seated.movers import RandomPlayer, Reader
 from neuroevo.engines.seated.seating import Seating, Sides
 from neuroevo.engines.seated.task import PettingZooTask
 from neuroevo.policies.inputs import Moments
-from neuroevo_envs.foreign.seated import MAX_SEATS, Mover
+from neuroevo_envs.foreign.seated import MAX_SEATS, Mover, SeatedRecipe
 
 _SEEDS = range(1_499_990_000, 1_499_990_200)  # beside those of validation
 _FEWEST_GAMES, _MOVES = 8, 10_000
 _MOST_DEALS, _SCRIPTS = 32, 4
+_OPENING_STEPS, _ENDLESS = 20, 30_000
 _TOGETHER = 0.9
 """Teammates' rewards have at least this correlation, in a game that also has rivals."""
 
@@ -48,6 +51,39 @@ def probe(task: PettingZooTask, seating: Seating) -> Findings:
     rewards, steps = map(np.concat, zip(*played, strict=True))
     length, moves = float(steps.mean()), watcher.moves / len(played)
     return Findings(sides_from(rewards, steps), length, moves, deals, watcher.moments())
+
+
+def keeps_state(recipe: SeatedRecipe, seating: Seating) -> bool:
+    """Whether a game can depend on those that the same instance played before it."""
+    in_a_row, alone = (_courses(recipe, seating, afresh=each) for each in (False, True))
+    return in_a_row != alone and alone == _courses(recipe, seating, afresh=True)
+
+
+def is_repeatable(recipe: SeatedRecipe, seating: Seating) -> bool:
+    """Whether a seed and the moves decide a game."""
+    return _courses(recipe, seating, afresh=True) == _courses(recipe, seating, afresh=True)
+
+
+def limit_for(recipe: SeatedRecipe, seating: Seating) -> int | None:
+    """A step limit, if the env needs one: if random play, or one move repeated, never ends."""
+    with closing(Host(replace(recipe, max_episode_steps=_ENDLESS), seating)) as host:
+        seats = len(seating.names)
+        (usual,) = host.play([[RandomPlayer(recipe.name, seating)] * seats], _SEEDS[:1]).steps
+        if usual == _ENDLESS:
+            return ENDLESS_STEPS
+        (stubborn,) = host.play([[_Stubborn(recipe.name, seating)] * seats], _SEEDS[:1]).steps
+    return max(ENDLESS_STEPS, 10 * int(usual)) if stubborn == _ENDLESS else None
+
+
+def _courses(recipe: SeatedRecipe, seating: Seating, *, afresh: bool) -> list[tuple[int, bytes]]:
+    """How the openings of a few games go."""
+    watcher, courses = _Watcher(recipe.name, seating), []
+    brief = replace(recipe, max_episode_steps=min(recipe.max_episode_steps, _OPENING_STEPS))
+    with closing(Host(brief, seating)) as host:
+        for seed in _SEEDS[:_FEWEST_GAMES]:
+            played = host.play([[watcher] * len(seating.names)], [seed], afresh=afresh)
+            courses.append((watcher.checksum, played.rewards.tobytes()))
+    return courses
 
 
 def _count_deals(host: Host, games: int) -> int | None:
@@ -127,3 +163,11 @@ class _Watcher:
             Moments(int(sums[0, 0]), *torch.tensor(sums[1:])) if sums[0, 0] else None
             for sums in self._sums
         ]
+
+
+class _Stubborn(RandomPlayer):
+    """It makes the same draw at every move, as an untrained network may well do."""
+
+    def mover(self, seat: int, seed: int) -> Mover:
+        anew = super().mover
+        return lambda observation, info: anew(seat, seed)(observation, info)

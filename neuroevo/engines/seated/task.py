@@ -7,9 +7,10 @@ from typing import Annotated, Any, TypeAlias
 import gymnasium as gym
 from pydantic import PlainSerializer, PlainValidator
 
-from neuroevo.engines import naming
+from neuroevo.engines import keywords, naming
+from neuroevo.engines.probe.looks import DEFAULT_MAX_EPISODE_STEPS
 from neuroevo.engines.seated.seating import Role, Seating
-from neuroevo.engines.task import Task, _check_storable, _step_limit
+from neuroevo.engines.task import Task
 from neuroevo.policies import Actions
 from neuroevo.usercode.importing import import_named
 from neuroevo.usercode.names import unmarked
@@ -17,9 +18,6 @@ from neuroevo_envs.core.errors import InputError, blaming
 from neuroevo_envs.core.observations import MASK, leaves
 from neuroevo_envs.foreign.recipe import close_quietly
 from neuroevo_envs.foreign.seated import SeatedRecipe, seats_of, takes_turns
-
-MAX_STEPS = 100_000
-"""Where a game is cut off, unless `max_episode_steps` says otherwise. It might never end."""
 
 
 class PettingZooTask:
@@ -33,12 +31,12 @@ class PettingZooTask:
         self.wrappers = naming.wrapper_table(wrappers)
         self.code = (entry_point, *naming.wrapper_names(self.wrappers))
         """The names that it imports."""
-        _check_storable(settings, self.wrappers)
-        self.settings = dict(settings)
-        limit = _step_limit(settings.pop("max_episode_steps", None)) or MAX_STEPS
-        self.recipe = SeatedRecipe(
-            self.id, import_named(entry_point), settings, limit, naming.wrappings(self.wrappers)
-        )
+        source, limit = import_named(entry_point), settings.pop("max_episode_steps", None)
+        keywords.check_storable(settings, self.wrappers)
+        own, wrappings = keywords.with_switches(source, settings), naming.wrappings(self.wrappers)
+        self.settings = own | ({"max_episode_steps": limit} if keywords.step_limit(limit) else {})
+        limit = limit or DEFAULT_MAX_EPISODE_STEPS
+        self.recipe = SeatedRecipe(self.id, source, own, limit, wrappings)
         env = self.recipe.make()
         try:
             self.seating = Seating.of(

@@ -7,6 +7,8 @@ from torch import Tensor
 from neuroevo import seeds
 from neuroevo.algorithms import Algorithm
 from neuroevo.engines import Compute
+from neuroevo.engines.seated.probe import is_repeatable
+from neuroevo.engines.seated.task import PettingZooTask
 from neuroevo.playing.seated.agent import SeatedAgent
 from neuroevo.playing.seated.contest import Strategy
 from neuroevo.playing.seated.mixture import Mixture
@@ -18,6 +20,7 @@ from neuroevo.problems.selfplay.team import TeamProblem
 from neuroevo.protocol.experiment import Findings
 from neuroevo.protocol.snapshot import Snapshot
 from neuroevo.text.words import amount
+from neuroevo_envs.core.errors import InputError
 
 
 class SelfPlayExperiment(SelfPlaySettings):
@@ -30,6 +33,17 @@ class SelfPlayExperiment(SelfPlaySettings):
         return self.env.can_draw
 
     def new_problem(self, compute: Compute) -> SeatedProblem:
+        env, is_strict = self.env, self.strict_env
+        if (
+            isinstance(env, PettingZooTask)
+            and is_strict
+            and not is_repeatable(env.recipe, env.seating)
+        ):
+            raise InputError(
+                f"{env.id} plays differently on the same seed, so scores could not be compared, "
+                "nor a run repeated. Seed its generator in reset(seed=...), or set "
+                "strict_env = false"
+            )
         return (LeagueProblem if len(self.sides) > 1 else TeamProblem)(self, compute)
 
     def new_algorithm(self, device: str = "cpu") -> Algorithm[Any]:
@@ -57,10 +71,13 @@ class SelfPlayExperiment(SelfPlaySettings):
     def introduction(self) -> list[str]:
         names = self.seating.names
         teams = [_listed([names[seat] for seat in side]) for side in self.sides]
+        limit = None if self.env.game else self.env.table().get("max_episode_steps")
+        ending = [f"A game ends after {limit:,} steps at most."] if limit else []
         if len(teams) == 1:
-            return ["All agents play as one team. If some are rivals, set seats.teams."]
+            return [*ending, "All agents play as one team. If some are rivals, set seats.teams."]
         shown = "; ".join(teams) if len(teams) <= 6 else f"{len(teams)} of them"
         return [
+            *ending,
             f"The sides are rivals: {shown}. To change that, set seats.teams.",
             "Play among champions picks the best. Its validated score is against random play.",
         ]

@@ -36,7 +36,9 @@ class League(NamedTuple):
     def size(self) -> int:
         return len(self.genomes)
 
-    def joined_by(self, genome: Tensor, generation: int, duels: Duels, rounds: Rounds, room: int) -> Self:
+    def joined_by(
+        self, genome: Tensor, generation: int, duels: Duels, rounds: Rounds, room: int
+    ) -> Self:
         """With a new champion, given its `duels` with each member, and at most `room` members."""
         margins = _extended(self.margins, rounds.mean(duels.margins), 0)
         points = _extended(self.points, rounds.mean(duels.points), 0.5)

@@ -13,8 +13,9 @@ from neuroevo import seeds
 from neuroevo.algorithms.candidates import Candidates
 from neuroevo.asktell.problem import Champions, Problem, Scores
 from neuroevo.engines import Compute
+from neuroevo.engines.probe.looks import DEFAULT_MAX_EPISODE_STEPS
 from neuroevo.engines.seated.court import Court, Fixtures, Outcomes, membership
-from neuroevo.engines.seated.task import MAX_STEPS, SeatedTask
+from neuroevo.engines.seated.task import SeatedTask
 from neuroevo.problems.selfplay import starting
 from neuroevo.problems.selfplay.settings import SelfPlaySettings
 from neuroevo.protocol.evolution import FitnessFunction, Report
@@ -169,11 +170,15 @@ class SeatedProblem(Problem):
         outcomes = self._court(task).play(self.lineup, genomes, fixtures, is_shared=True)
         self.steps += int(outcomes.steps.sum())
         is_watched = self._is_foreign and "max_episode_steps" not in task.table()
-        if is_watched and not self._has_met_the_limit and (outcomes.steps >= MAX_STEPS).any():
+        if (
+            is_watched
+            and not self._has_met_the_limit
+            and (outcomes.steps >= DEFAULT_MAX_EPISODE_STEPS).any()
+        ):
             self._has_met_the_limit = True
             warnings.warn(
-                f"games of {task.id} are being cut off at {MAX_STEPS:,} steps. Set "
-                "env.max_episode_steps to change that",
+                f"games of {task.id} are being cut off at {DEFAULT_MAX_EPISODE_STEPS:,} steps. "
+                "Set env.max_episode_steps to change that",
                 stacklevel=1,
             )
         return outcomes

@@ -105,6 +105,8 @@ class SelfPlaySettings(AskTellExperiment):
     league: LeagueSettings = LeagueSettings()
     fitness: Fitness = Fitness(episodes=8)
     validation: Trials = Trials()
+    strict_env: bool = True
+    """Whether an env is refused if its games depend on more than their seeds and moves."""
 
     stageable: ClassVar[tuple[str, ...]] = ("algorithm", "fitness", "league")
 
