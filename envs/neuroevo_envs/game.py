@@ -66,6 +66,9 @@ class Game(Settings):
     takes_turns: ClassVar[bool] = False
     """Whether only the seat `state.turn` moves. That starts as 0, and the rules pass it on."""
 
+    seat_names: ClassVar[tuple[str, ...]] = ()
+    """What `play` calls each seat, such as its colour in the picture."""
+
     action_names: ClassVar[tuple[str, ...]] = ()
     """A name for each choice of each part of an action, or for each number of a Box."""
     idle_action: ClassVar[int | None] = None
@@ -153,6 +156,17 @@ class Game(Settings):
     def observation_names(self) -> tuple[str, ...]:
         """A label for each item on the observation's last axis, if they have any."""
         return ()
+
+    def action_keys(self, seat: int) -> Mapping[str, Sequence[str]]:
+        """For `play`: by an action's name, its keys, such as `("up", "w")`.
+
+        A number of a Box is two actions, "NAME -" and "NAME +". By default, names suggest keys.
+        """
+        return {}
+
+    def action_at(self, state: State, x: float, y: float) -> Any:
+        """For `play`: the action of a click on this pixel of `draw`'s picture, if it has one."""
+        return None
 
     def arrange(self, state: State, options: Mapping[str, Any]) -> None:
         """Set up the position that `reset(options=...)` describes, on a state just reset."""

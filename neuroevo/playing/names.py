@@ -13,11 +13,15 @@ from neuroevo_envs.core.observations import parts_of, values_of
 
 def score_names(task: Task, given: Sequence[str] = ()) -> list[str]:
     """A name for each score that a policy gives. `given` are those of a running env."""
-    actions, game = Actions(task.action_space), task.compiled
-    given = given or (game.action_names if game else ())
+    game = task.compiled
+    return names_of_scores(Actions(task.action_space), given or (game.action_names if game else ()))
+
+
+def names_of_scores(actions: Actions, given: Sequence[str]) -> list[str]:
+    """`given` may name the scores, or the parts of an action."""
     if len(given) == actions.size:
         return list(given)
-    if len(actions.parts) <= 1:
+    if not actions.parts or isinstance(actions.space, gym.spaces.Discrete):
         return [f"action {actions.lowest + index}" for index in range(actions.size)]
     parts = given if len(given) == len(actions.parts) else None
     return [

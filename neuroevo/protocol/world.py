@@ -23,6 +23,8 @@ class Playable(NamedTuple):
     env_id: str
     pace: float | None
     """Steps a second, for a game in which the last move repeats until the next key."""
+    rival: str | None = None
+    """The shipped agent that takes the other seats, unless another is asked for."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +74,6 @@ def installed() -> World:
 def game_named(name: str) -> Playable:
     """A world's game by its short name or its id. Any other id stands for itself."""
     known = installed().playable
-    if (name.isalpha() and name.islower()) or name.lower() in known:
+    if (name.replace("-", "").isalpha() and name.islower()) or name.lower() in known:
         return known[choose(name, known, "game")]
     return next((each for each in known.values() if each.env_id == name), Playable(name, None))

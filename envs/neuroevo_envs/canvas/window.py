@@ -54,6 +54,14 @@ class Window:
             self.show(self._picture)
         return events
 
+    def in_picture(self, position: tuple[int, int]) -> tuple[float, float]:
+        """A place in the window, as a pixel of the last picture."""
+        assert self._window is not None
+        assert self._picture is not None
+        place = self._picture.get_rect().fit(self._window.get_surface().get_rect())
+        scale = self._picture.width / max(place.width, 1)
+        return (position[0] - place.left) * scale, (position[1] - place.top) * scale
+
     def wait(self, frames_per_second: float) -> float:
         """Sleep out the rest of a frame, and return the seconds since the last call."""
         return self._clock.tick(frames_per_second) / 1000

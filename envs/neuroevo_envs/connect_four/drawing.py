@@ -14,10 +14,9 @@ from neuroevo_envs.game import State, Status
 _CELL, _RIM, _FOOTER, _OVERSAMPLING = 56, 8, 24, 4
 _FRAME, _WHITE = (44, 84, 168), (255, 255, 255)
 _COLOURS = canvas.RED, canvas.GOLD
-_NAMES = "red", "yellow"
 
 
-def draw(state: State, grid: NDArray[np.int64]) -> pygame.Surface:
+def draw(state: State, grid: NDArray[np.int64], names: tuple[str, ...]) -> pygame.Surface:
     board, winner = _frame().copy(), int(state.info.winner)
     four = 0 if winner == NOBODY else _cells_in_lines(int(state.discs[winner]))
     for (row, column), seat in np.ndenumerate(grid):
@@ -26,10 +25,10 @@ def draw(state: State, grid: NDArray[np.int64]) -> pygame.Surface:
         board.blit(disc, (_RIM + column * _CELL, _RIM + row * _CELL))
     heading = f"move {np.count_nonzero(grid != NOBODY)}"
     if state.status == Status.RUNNING:
-        return canvas.framed(board, heading, f"{_NAMES[state.turn]} to move", _COLOURS[state.turn])
+        return canvas.framed(board, heading, f"{names[state.turn]} to move", _COLOURS[state.turn])
     if winner == NOBODY:
         return canvas.framed(board, heading, "a draw")
-    return canvas.framed(board, heading, f"{_NAMES[winner]} wins", _COLOURS[winner])
+    return canvas.framed(board, heading, f"{names[winner]} wins", _COLOURS[winner])
 
 
 def column_at(x: float) -> int | None:

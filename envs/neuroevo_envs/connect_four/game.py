@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
@@ -30,6 +30,7 @@ class ConnectFour(Game):
 
     seats: ClassVar[int] = 2
     takes_turns: ClassVar[bool] = True
+    seat_names: ClassVar[tuple[str, ...]] = ("red", "yellow")
     results: ClassVar[Fields] = {"steps": np.int64, "winner": np.int64}
     action_names: ClassVar[tuple[str, ...]] = tuple(f"column {n + 1}" for n in range(COLUMNS))
     frames_per_second: ClassVar[int] = 2
@@ -77,10 +78,18 @@ class ConnectFour(Game):
         _describer()(int(CELLS[own].sum()), int(CELLS[rival].sum()), seat, features.ravel())
         return features, (~(own | rival)[0]).astype(np.int8) if mask is None else mask
 
+    def action_keys(self, seat: int) -> Mapping[str, Sequence[str]]:
+        return {name: (name[-1], f"[{name[-1]}]") for name in self.action_names}
+
+    def action_at(self, state: State, x: float, y: float) -> int | None:
+        from neuroevo_envs.connect_four.drawing import column_at
+
+        return column_at(x)
+
     def draw(self, state: State) -> pygame.Surface:
         from neuroevo_envs.connect_four.drawing import draw
 
-        return draw(state, self.grid(state))
+        return draw(state, self.grid(state), self.seat_names)
 
     def text(self, state: State) -> str:
         rows = (" ".join(row) for row in np.array(list("XO."))[self.grid(state)])

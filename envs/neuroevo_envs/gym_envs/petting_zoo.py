@@ -11,7 +11,7 @@ from pettingzoo.utils import OrderEnforcingWrapper, parallel_to_aec
 from neuroevo_envs.core.actions import for_rules
 from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.observations import MASK
-from neuroevo_envs.game import Game, Status
+from neuroevo_envs.game import Game, State, Status
 from neuroevo_envs.gym_envs.adapter import RENDER_MODES, Renderer, checked_seed
 from neuroevo_envs.gym_envs.tables import Tables
 
@@ -41,6 +41,11 @@ class GameParallelEnv(ParallelEnv):  # type: ignore[misc]
         self.action_spaces = {name: game.action_space() for name in self.possible_agents}
         self._tables = Tables(game, 1)
         self._tables.seed(0, np.random.default_rng().integers(2**63))
+
+    @property
+    def state_record(self) -> State:
+        """The live record that the rules work on."""
+        return self._tables.state(0)
 
     @property
     def mover(self) -> str:
@@ -83,7 +88,7 @@ class GameParallelEnv(ParallelEnv):  # type: ignore[misc]
         return self._tables.views.shown(0, self.possible_agents.index(agent))
 
     def render(self) -> Any:
-        return self._renderer.render(self._tables.state(0))
+        return self._renderer.render(self.state_record)
 
     def close(self) -> None:
         self._renderer.close()
@@ -107,6 +112,10 @@ class _TurnEnv(AECEnv):  # type: ignore[misc]
         self.metadata, self.render_mode = table.metadata, table.render_mode
         self.possible_agents = table.possible_agents
         self.observation_spaces, self.action_spaces = table.observation_spaces, table.action_spaces
+
+    @property
+    def state_record(self) -> State:
+        return self._table.state_record
 
     def observation_space(self, agent: str) -> gym.Space[Any]:
         return self.observation_spaces[agent]

@@ -17,10 +17,9 @@ _NIGHT, _DUSK, _MOON = (24, 34, 62), (142, 96, 128), (150, 158, 186)
 _SEA, _SAND, _SHADOW = (46, 66, 110), (196, 164, 120), (160, 130, 96)
 _FENCE, _WHITE = (226, 228, 214), (255, 255, 255)
 _COLOURS = canvas.BLUE, canvas.RED
-_NAMES = "blue", "red"
 
 
-def draw(state: State) -> pygame.Surface:
+def draw(state: State, names: tuple[str, ...]) -> pygame.Surface:
     court, ball = _backdrop().copy(), state.ball
     for body, radius in ((state.left, 1.5), (state.right, 1.5), (ball, 0.7)):
         shadow = pygame.Rect(0, 0, 2 * radius * _UNIT / (1 + (body.y - rules.GROUND) / 16), 5)
@@ -40,7 +39,7 @@ def draw(state: State) -> pygame.Surface:
     if points[0] == points[1]:
         return canvas.framed(court, heading, "a draw", canvas.GOLD)
     winner = int(points[1] > points[0])
-    return canvas.framed(court, heading, f"{_NAMES[winner]} wins", _COLOURS[winner])
+    return canvas.framed(court, heading, f"{names[winner]} wins", _COLOURS[winner])
 
 
 def _at(x: float, y: float, scale: int = 1) -> tuple[int, int]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 from gymnasium.spaces import Box, MultiBinary
 from pydantic import Field
 
+from neuroevo_envs.core.settings import Probability
 from neuroevo_envs.game import Fields, Game, Rules, State
 from neuroevo_envs.volley import rules
 
@@ -23,8 +25,11 @@ class Volley(Game):
     points: Annotated[int, Field(ge=1, le=1000)] = 5
     """Winning this many ends the game."""
     max_steps: Annotated[int, Field(ge=1, le=10**9)] = 3000
+    handicap: Probability = 0
+    """The share of its running speed that the right player lacks."""
 
     seats: ClassVar[int] = 2
+    seat_names: ClassVar[tuple[str, ...]] = ("blue", "red")
     results: ClassVar[Fields] = dict.fromkeys(("steps", "left_points", "right_points"), np.int64)
     action_names: ClassVar[tuple[str, ...]] = rules.BUTTONS
     frames_per_second: ClassVar[int] = 30
@@ -45,16 +50,22 @@ class Volley(Game):
         return {
             "points": np.int64,
             "max_steps": np.int64,
+            "handicap": np.float64,
             "hang": np.int64,  # steps until the ball is served
             "ball": _BODY,
             "left": _BODY,
             "right": _BODY,
         }
 
+    def action_keys(self, seat: int) -> Mapping[str, Sequence[str]]:
+        left, right = ("left", "a"), ("right", "d")
+        forward, backward = (right, left) if seat == rules.LEFT else (left, right)
+        return {"forward": forward, "backward": backward, "jump": ("up", "w", "space")}
+
     def draw(self, state: State) -> pygame.Surface:
         from neuroevo_envs.volley.drawing import draw
 
-        return draw(state)
+        return draw(state, self.seat_names)
 
     def text(self, state: State) -> str:
         marks = np.full((_TEXT_ROWS, _TEXT_COLUMNS), ".")

@@ -46,8 +46,8 @@ def reset(state: State) -> None:
 def step(state: State, actions: NDArray[Any], rewards: NDArray[Any]) -> None:
     ball, left, right, info = state.ball, state.left, state.right, state.info
     info.steps += 1
-    _run(left, -1.0, actions[LEFT])
-    _run(right, 1.0, actions[RIGHT])
+    _run(left, -1.0, RUN_SPEED, actions[LEFT])
+    _run(right, 1.0, RUN_SPEED * (1 - state.handicap), actions[RIGHT])
     last_x = ball.x
     if state.hang > 0:
         state.hang -= 1
@@ -103,11 +103,11 @@ def _serve(state: State) -> None:
 
 
 @compiled
-def _run(player: Body, side: float, buttons: NDArray[Any]) -> None:
+def _run(player: Body, side: float, speed: float, buttons: NDArray[Any]) -> None:
     """`side` is the sign of x in the player's half."""
     is_standing = player.y <= GROUND + CLEARANCE
     vy = JUMP_SPEED * buttons[JUMP] if is_standing else player.vy + GRAVITY * TICK
-    away = RUN_SPEED * (buttons[BACKWARD] - buttons[FORWARD])
+    away = speed * (buttons[BACKWARD] - buttons[FORWARD])
     distance, y = player.x * side + away * TICK, player.y + vy * TICK
     nearest, farthest = FENCE_RADIUS + PLAYER_RADIUS, WALL - PLAYER_RADIUS
     player.x, player.y = side * min(max(distance, nearest), farthest), max(y, GROUND)

@@ -33,6 +33,9 @@ class Steered(Protocol):
 
     def release(self, key: int) -> None: ...
 
+    def click(self, x: float, y: float) -> None:
+        """At a pixel of its picture."""
+
     def status(self) -> str: ...
 
 
@@ -83,7 +86,7 @@ class Playback:
                 if self._is_stale:
                     screen.show(self.draw())
                 for event in screen.events():
-                    self._handle(event)
+                    self._handle(event, screen)
                 work += _SMOOTHING * (time.perf_counter() - began - work)
                 rate = min(self.cores / work, _FRAMES_PER_SECOND)
                 seconds = screen.wait(max(rate, _FEWEST_FRAMES_PER_SECOND))
@@ -134,7 +137,7 @@ class Playback:
         self._is_stale = False
         return picture
 
-    def _handle(self, event: pygame.Event) -> None:
+    def _handle(self, event: pygame.Event, screen: window.Window) -> None:
         if _is_quit(event):
             self.is_open = False
         elif event.type == pygame.KEYDOWN:
@@ -142,6 +145,8 @@ class Playback:
             self._is_stale = True
         elif event.type == pygame.KEYUP and isinstance(self.scene, Steered):
             self.scene.release(event.key)
+        elif _is_click(event) and isinstance(self.scene, Steered):
+            self.scene.click(*screen.in_picture(event.pos))
 
     def _begin(self, turn: int) -> None:
         self._version = self._followed_version()
@@ -165,6 +170,10 @@ class Playback:
 
     def _followed_version(self) -> int | None:
         return self._follow.stat().st_mtime_ns if self._follow else None
+
+
+def _is_click(event: pygame.Event) -> bool:
+    return bool(event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT)
 
 
 def _is_quit(event: pygame.Event) -> bool:

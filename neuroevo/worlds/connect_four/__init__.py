@@ -2,4 +2,6 @@
 
 from neuroevo.protocol.world import Playable, World
 
-WORLD = World(playable={"connect-four": Playable("neuroevo/ConnectFour-v0", pace=None)})
+WORLD = World(
+    playable={"connect-four": Playable("neuroevo/ConnectFour-v0", pace=None, rival="connect-four")}
+)

@@ -2,4 +2,4 @@
 
 from neuroevo.protocol.world import Playable, World
 
-WORLD = World(playable={"volley": Playable("neuroevo/Volley-v0", pace=None)})
+WORLD = World(playable={"volley": Playable("neuroevo/Volley-v0", pace=None, rival="volley")})
