@@ -16,6 +16,7 @@ COMMANDS = {
     "plot": "neuroevo.plot:Plot",
     "sweep": "neuroevo.sweep:Sweep",
     "compare": "neuroevo.compare:Compare",
+    "tournament": "neuroevo.round_robin:Tournament",
     "members": "neuroevo.members:Members",
     "export": "neuroevo.export:Export",
     "check-game": "neuroevo.check_game:CheckGame",

@@ -8,7 +8,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
@@ -78,6 +78,29 @@ class Playing(Overrides):
             threads=self.threads,
             trust=self.trust,
         )
+
+    def rival(self, name: str) -> Any:
+        """`random`, a MODULE:FUNCTION or a checkpoint, as `SeatedAgent.evaluate` takes it."""
+        from neuroevo.playing.seated.agent import SeatedAgent
+
+        is_code = re.fullmatch(r"[\w.]+:[\w.]+", name) and not Path(name).exists()
+        if is_code or name.lower() == "random":
+            return name
+        if not isinstance(agent := replace(self, set=[]).load(name), SeatedAgent):
+            raise InputError(f"{name} is not from self-play, so it cannot meet another agent")
+        return agent
+
+    def opposed(self, agent: Any, rival: str | None) -> dict[str, Any]:
+        """The keywords that give `agent` this rival."""
+        if rival is not None and not hasattr(agent, "sides"):
+            raise InputError("--against needs an agent from self-play, and this one plays alone")
+        return {} if rival is None else {"against": self.rival(rival)}
+
+
+@dataclass(kw_only=True)
+class Opposing:
+    against: Annotated[str | None, shown_as("RIVAL")] = None
+    """For an agent from self-play: a checkpoint, MODULE:FUNCTION or, by default, random."""
 
 
 @dataclass(kw_only=True)

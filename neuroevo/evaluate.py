@@ -9,7 +9,7 @@ from neuroevo_envs.core.errors import InputError
 
 
 @dataclass
-class Evaluate(cli.Playing, cli.Picking, cli.Reporting):
+class Evaluate(cli.Playing, cli.Picking, cli.Opposing, cli.Reporting):
     """Score an agent on seeds that no run trains or validates on."""
 
     checkpoint: cli.CheckpointName
@@ -23,7 +23,7 @@ class Evaluate(cli.Playing, cli.Picking, cli.Reporting):
         agent = self.load(self.checkpoint, self.member)
         if not hasattr(agent, "evaluate"):
             raise InputError(f"{self.checkpoint} holds no agent that plays for a score. Try render")
-        evaluation = agent.evaluate(self.episodes, self.seed)
+        evaluation = agent.evaluate(self.episodes, self.seed, **self.opposed(agent, self.against))
         self.report(dict(evaluation), str(evaluation))
 
 

@@ -21,13 +21,14 @@ _CORES_WHILE_FOLLOWING = 0.15
 _CLASHES = {
     "population": ("timelapse", "champions", "games", "panel", "network"),
     "timelapse": ("champions", "games", "follow"),
+    "against": ("population", "timelapse"),
     "member": ("members", "champions", "population", "timelapse"),
     "members": ("champions", "population", "timelapse"),
 }
 
 
 @dataclass
-class Render(cli.Playing, cli.Picking):
+class Render(cli.Playing, cli.Picking, cli.Opposing):
     """Show an agent playing, in a window or a file.
 
     In the window, Space pauses, Right steps, + and - change the speed, R restarts, N shows the next
@@ -163,8 +164,11 @@ class Render(cli.Playing, cli.Picking):
         """Several agents on several games get a column for each agent and a row for each game."""
         from neuroevo.viewing.tiles import Tiles
 
+        rival = self.opposed(next(iter(agents.values())), self.against)
         scenes: dict[str, Scene] = {
-            f"{name}, seed {each}".removeprefix(", "): self._with_sidebars(agent.replay(each))
+            f"{name}, seed {each}".removeprefix(", "): self._with_sidebars(
+                agent.replay(each, **rival)
+            )
             for each in range(seed, seed + self.games)
             for name, agent in agents.items()
         }

@@ -1,4 +1,4 @@
-"""`python -m neuroevo.tournament`. The command itself is declared by its world."""
+"""`python -m neuroevo.tournament`. The command is in round_robin.py, and a world extends it."""
 
 import sys
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from neuroevo.algorithms.neat import NEAT
+from neuroevo.asktell.experiment import AskTellExperiment
 from neuroevo.engines import Compute
 from neuroevo.playing.agent import Agent
 from neuroevo.playing.diagram.drawing import MAX_NODES, Diagram
@@ -40,7 +41,9 @@ def draw_species(axes: Axes, last: Checkpoint) -> None:
 
 
 def board_pictures(last: Checkpoint) -> dict[str, Image.Image]:
-    """Both, by their tags in TensorBoard."""
+    """Both, by their tags in TensorBoard. A self-play run has no one network, and gets neither."""
+    if not isinstance(last.experiment, EpisodeExperiment):
+        return {}
     figure, layout = Figure(figsize=(7, 4), dpi=100, layout="constrained"), _neat_in(last).layout
     draw_species(figure.add_subplot(), last)
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
@@ -59,7 +62,7 @@ def _network_of(saved: Checkpoint) -> NDArray[np.uint8]:
 
 def _neat_in(last: Checkpoint) -> NEAT:
     experiment, neat = last.experiment, None
-    if last.state and last.generation and isinstance(experiment, EpisodeExperiment):
+    if last.state and last.generation and isinstance(experiment, AskTellExperiment):
         neat = experiment.algorithm_in(last.state)
     if not isinstance(neat, NEAT):
         raise InputError(f"{last.path} holds no species. Those are in a NEAT run's last checkpoint")

@@ -13,7 +13,9 @@ from neuroevo.logs import layout
 from neuroevo.logs.groups import labelled
 from neuroevo.logs.metrics import read_metrics
 from neuroevo.playing.agent import Agent
+from neuroevo.playing.seated.agent import SeatedAgent
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
+from neuroevo.problems.selfplay.experiment import SelfPlayExperiment
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.tools import inference
 from neuroevo_envs.core.errors import InputError
@@ -27,7 +29,7 @@ _NOT_THE_METHOD = ("seed", "description", "pictures")
 class Entrant(NamedTuple):
     path: Path
     best: Checkpoint
-    agent: Agent
+    agent: Agent | SeatedAgent
     env_steps: int
 
 
@@ -95,7 +97,7 @@ def _enter(run: Path, changes: Mapping[str, Any], compute: Compute, trust: bool)
         raise InputError(f"{run} is neither a sweep nor a run with a {layout.BEST}")
     best = Checkpoint.read(run / layout.BEST, trust)
     agent = best.experiment.with_changes(changes).open(best.require_agent(), compute)
-    if not isinstance(agent, Agent):
+    if not isinstance(agent, Agent | SeatedAgent):
         raise InputError(f"{run} holds no agent that plays for a score")
     return Entrant(run, best, agent, int(read_metrics(run)["env_steps"][-1]))
 
@@ -114,7 +116,7 @@ def _refuse_repeats(runs: list[Entrant]) -> None:
 
 def _fresh_episodes(run: Entrant) -> int:
     experiment = run.best.experiment
-    if isinstance(experiment, EpisodeExperiment):
+    if isinstance(experiment, EpisodeExperiment | SelfPlayExperiment):
         return experiment.validation.fresh_episodes
     return _USUAL_EPISODES
 

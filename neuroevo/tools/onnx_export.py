@@ -17,6 +17,11 @@ from neuroevo_envs.core.observations import MASK, packed_shape, span_of
 
 
 def check_agent(agent: object) -> None:
+    if hasattr(agent, "sides"):
+        raise InputError(
+            "an agent from self-play may be a mixture, or have a policy for each seat, so it plays "
+            "only through neuroevo.load(...).act"
+        )
     if not isinstance(agent, Agent):
         raise InputError("this checkpoint holds no policy to export")
 

@@ -39,7 +39,7 @@ class Subject:
         has_generations = tables.get(asked, "generations") is not None
         if self.env:
             table = experiment_for(self.env, asked)
-            defaulted = EpisodeExperiment.model_fields.keys() - {"env", "seed"}
+            defaulted = {*EpisodeExperiment.model_fields, "league", "seats"} - {"env", "seed"}
             if has_generations and not kinds_vary:  # as in train, they lift the step budget
                 asked = tables.merged({"max_env_steps": None}, asked)
         elif kinds_vary and isinstance(own := self._own(asked), EpisodeExperiment):

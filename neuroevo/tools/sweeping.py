@@ -10,6 +10,7 @@ from neuroevo.engines import ranks
 from neuroevo.logs import groups, layout
 from neuroevo.logs.folder import check_unused, is_run
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
+from neuroevo.problems.selfplay.experiment import SelfPlayExperiment
 from neuroevo.protocol import tables
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.experiment import Experiment
@@ -46,7 +47,7 @@ class Trial(NamedTuple):
         """Start or continue the run. The keywords are those of `evolve`."""
         run = api.evolve(self.experiment, out=self.path, resume_if_exists=True, **options)
         score = run.best_score
-        if isinstance(self.experiment, EpisodeExperiment):
+        if isinstance(self.experiment, EpisodeExperiment | SelfPlayExperiment):
             score = run.best.evaluate(self.experiment.validation.fresh_episodes).mean
         totals = run.generations, run.env_steps, round(run.seconds, 3)
         return Outcome(

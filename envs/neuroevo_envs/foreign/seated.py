@@ -1,8 +1,9 @@
 """Making a PettingZoo env, and stepping one through a game, whether in turns or at once."""
 
 import random
+import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -18,6 +19,7 @@ Mover = Callable[[Any, Mapping[str, Any]], Any]
 """One agent in one game: from its observation and its `info` to its action."""
 
 MAX_SEATS = 4096
+_OPENINGS = 8
 _IN_TURNS = ("agent_selection", "rewards", "terminations", "truncations", "infos")
 
 
@@ -61,8 +63,19 @@ def takes_turns(env: object) -> bool:
 
 
 def seats_of(name: str, env: Any) -> dict[str, Hashable]:
-    """Each agent that may play, by its name as text."""
-    agents = getattr(env, "possible_agents", None)
+    """The name of each seat, and an agent that sits there.
+
+    An env that makes up its agents as it goes has no `possible_agents`. Its seats are the kinds of
+    agent that its games begin with: `wolf_0` and `wolf_31` both sit in `wolf`.
+    """
+    if (agents := getattr(env, "possible_agents", None)) is None:
+        kinds: dict[str, Hashable] = {}
+        for seed in range(_OPENINGS):
+            with blaming(name):
+                Sitting(name, env, seed, {}).check_attributes()
+            kinds |= {_kind_of(agent): agent for agent in env.agents}
+        if kinds:
+            return dict(sorted(kinds.items()))
     if not isinstance(agents, list | tuple) or not agents:
         raise breach(name, "possible_agents should list every agent that may ever play")
     if len(agents) > MAX_SEATS:
@@ -70,12 +83,30 @@ def seats_of(name: str, env: Any) -> dict[str, Hashable]:
     return {str(agent): agent for agent in agents}
 
 
+def seat_name(agent: Hashable, seats: Container[str]) -> str:
+    return name if (name := str(agent)) in seats else _kind_of(agent)
+
+
+def _kind_of(agent: Hashable) -> str:
+    return re.sub(r"[_-]?\d+$", "", str(agent))
+
+
 def breach(name: str, rule: str) -> InputError:
     return InputError(f"{name} does not follow PettingZoo's API: {rule}")
 
 
+class Joining(dict[Any, Mover]):
+    """The movers of one game. An agent gets its own at its first move."""
+
+    def __init__(self, make: Callable[[Any], Mover]) -> None:
+        self._make = make
+
+    def __missing__(self, agent: Any) -> Mover:
+        return self.setdefault(agent, self._make(agent))
+
+
 class Sitting:
-    """One game of an env. `movers` gives the mover of an agent, whenever it joins."""
+    """One game of an env, which it resets."""
 
     def __init__(self, name: str, env: Any, seed: int, movers: Mapping[Any, Mover]) -> None:
         self._name, self._env, self._movers = name, env, movers
@@ -174,12 +205,12 @@ class Sitting:
 
 
 class Screening:
-    """A recorded game that draws. `script` has each agent's actions, by its name as text."""
+    """A recorded game that draws. `script` has each seat's actions, by its name."""
 
     def __init__(self, recipe: SeatedRecipe, seed: int, script: Mapping[str, list[Any]]) -> None:
         self._name, self._env = recipe.name, recipe.make(render_mode="rgb_array")
         self._left = {name: actions[::-1] for name, actions in script.items()}
-        movers = {agent: self._mover(str(agent)) for agent in self._env.possible_agents}
+        movers = Joining(lambda agent: self._mover(seat_name(agent, script)))
         random.seed(seed)
         np.random.seed(seed)
         with blaming(self._name):

@@ -1,7 +1,7 @@
 """Games of a PettingZoo env, played one after another in this process."""
 
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from neuroevo.engines.seated.movers import Player, Reader
 from neuroevo.engines.seated.seating import Seating
 from neuroevo_envs.core.errors import InputError, blaming
 from neuroevo_envs.foreign.recipe import close_quietly
-from neuroevo_envs.foreign.seated import MAX_SEATS, Mover, SeatedRecipe, Sitting, breach
+from neuroevo_envs.foreign.seated import Joining, Mover, SeatedRecipe, Sitting, breach, seat_name
 
 
 class Played(NamedTuple):
@@ -47,7 +47,7 @@ class Host:
                 sitting = self._begin(players, seed)
                 steps[game] = sum(1 for _ in islice(sitting.steps, self.recipe.max_episode_steps))
                 for agent, reward in sitting.rewards().items():
-                    rewards[game, self._seat_of(agent)] = reward
+                    rewards[game, self._seat_of(agent)] += reward
         if not np.isfinite(rewards).all():
             raise InputError(f"{self.recipe.name} gave NaN or infinity as a reward")
         return Played(rewards, steps)
@@ -84,24 +84,14 @@ class Host:
 
         def mover(agent: Any) -> Mover:
             seat = self._seat_of(agent)
-            return players[seat].mover(seat, seed * MAX_SEATS + seat)
+            return players[seat].mover(seat, seed << 32 | zlib.crc32(str(agent).encode()))
 
-        sitting = Sitting(self.recipe.name, self._env, seed, _Joining(mover))
+        sitting = Sitting(self.recipe.name, self._env, seed, Joining(mover))
         if is_new:
             sitting.check_attributes()
         return sitting
 
     def _seat_of(self, agent: Any) -> int:
-        if (seat := self._seats.get(str(agent))) is None:
-            raise breach(self.recipe.name, f"{agent!r} plays, but is not in possible_agents")
+        if (seat := self._seats.get(seat_name(agent, self._seats))) is None:
+            raise breach(self.recipe.name, f"{agent!r} plays, so possible_agents should list it")
         return seat
-
-
-class _Joining(dict[Any, Mover]):
-    """An agent gets its mover at its first move."""
-
-    def __init__(self, make: Callable[[Any], Mover]) -> None:
-        self._make = make
-
-    def __missing__(self, agent: Any) -> Mover:
-        return self.setdefault(agent, self._make(agent))

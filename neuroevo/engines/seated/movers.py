@@ -206,7 +206,7 @@ class RandomPlayer:
 
             def pick(observation: Any, info: Mapping[str, Any]) -> int:
                 reader.read_mask(observation, info)
-                return first + choose(reader.mask.nonzero()[0].tolist() or [0])  # type: ignore[no-any-return]
+                return first + choose(reader.mask.nonzero()[0].tolist() or [0])
 
             return pick
 

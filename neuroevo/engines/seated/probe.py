@@ -17,7 +17,7 @@ from neuroevo.engines.seated.movers import RandomPlayer, Reader
 from neuroevo.engines.seated.seating import Seating, Sides
 from neuroevo.engines.seated.task import PettingZooTask
 from neuroevo.policies.inputs import Moments
-from neuroevo_envs.foreign.seated import MAX_SEATS, Mover, SeatedRecipe
+from neuroevo_envs.foreign.seated import Mover, SeatedRecipe
 
 _SEEDS = range(1_499_990_000, 1_499_990_200)  # beside those of validation
 _FEWEST_GAMES, _MOVES = 8, 10_000
@@ -143,7 +143,7 @@ class _Watcher:
     def mover(self, seat: int, seed: int) -> Mover:
         role = self._seating.role_of[seat]
         reader, sums = self._readers[role], self._sums[role]
-        own_seed = seed if self._script is None else self._script * MAX_SEATS + seat
+        own_seed = seed if self._script is None else self._script << 32 | seed % 2**32
         at_random = self._random.mover(seat, own_seed)
 
         def move(observation: Any, info: Mapping[str, Any]) -> Any:

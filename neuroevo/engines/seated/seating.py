@@ -9,6 +9,7 @@ from torch import Tensor
 
 from neuroevo.policies import Policy
 from neuroevo_envs.core.errors import choose
+from neuroevo_envs.foreign.seated import seat_name
 
 Sides = tuple[tuple[int, ...], ...]
 """The seats of each team. Teams are each other's rivals, and a seat may be a team by itself."""
@@ -41,7 +42,10 @@ class Seating(NamedTuple):
         return self._replace(roles=roles, role_of=tuple(range(len(roles))))
 
     def seat_named(self, name: Hashable) -> int:
-        return self.names.index(choose(str(name), self.names, "player"))
+        known = seat_name(name, self.names)
+        return self.names.index(
+            choose(known if known in self.names else str(name), self.names, "player")
+        )
 
 
 class Lineup(Policy):

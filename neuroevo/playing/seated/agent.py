@@ -14,7 +14,7 @@ from neuroevo.engines.seated.court import Fixtures
 from neuroevo.engines.seated.movers import Player
 from neuroevo.engines.seated.seating import Sides
 from neuroevo.engines.seated.task import as_pettingzoo
-from neuroevo.playing.agent import check_user_seeds
+from neuroevo.playing.agent import Agent, check_user_seeds
 from neuroevo.playing.evaluation import Evaluation
 from neuroevo.playing.film import Film
 from neuroevo.playing.seated.contest import Contest, Entrant, Strategy
@@ -62,7 +62,7 @@ class SeatedAgent:
             raise InputError(f"seed should be a whole number, not {shown(seed)}")
         self._seed = secrets.randbits(32) if seed is None else int(seed)
         self._drawn = int(self.mixture.drawn([self._seed], "own"))
-        self._movers: dict[int | None, Mover] = {}
+        self._movers: dict[str, Mover] = {}
 
     def act(self, observation: Any, mask: Any = None, player: Any = None) -> Any:
         """The action for one observation. `mask` flags the legal ones, unless that holds them.
@@ -82,14 +82,15 @@ class SeatedAgent:
                 f"{self.task.id} has an action mask, which act() was not given: pass "
                 "mask=info['action_mask']"
             )
-        if (seat := None if player is None else seating.seat_named(player)) not in self._movers:
-            self._movers[seat] = self._genome_players[self._drawn].mover(seat or 0, self._seed)
-        return self._movers[seat](observation, {MASK: mask})
+        if str(player) not in self._movers:
+            seat = 0 if player is None else seating.seat_named(player)
+            self._movers[str(player)] = self._genome_players[self._drawn].mover(seat, self._seed)
+        return self._movers[str(player)](observation, {MASK: mask})
 
-    def evaluate(self, episodes: int = 1000, seed: int = 0, against: Any = None) -> Evaluation:
+    def evaluate(self, episodes: int = 1000, seed: int = 0, against: Any = "random") -> Evaluation:
         """Its own reward on the seeds from `seed` on. The seed also says which side it takes.
 
-        `against` takes all other seats: "random", which is the default, another agent, or a
+        `against` takes all other seats: "random", another agent, or a
         function from an observation to an action. A team has no rival, and takes every seat.
         """
         check_user_seeds(seed, episodes)
@@ -104,29 +105,33 @@ class SeatedAgent:
         headline = self.evaluate(self._verdict_episodes).headline()
         return headline.replace("It", "Against random play it", len(self.sides) > 1)
 
-    def replay(self, seed: int = 0, against: Any = None) -> Scene:
+    def replay(self, seed: int = 0, against: Any = "random") -> Scene:
         """The very game that `evaluate` scores for this seed."""
         check_user_seeds(seed, 1)
         with closing(self._contest(against)) as contest:
             return contest.replay(self._fixtures(torch.tensor([seed])))
 
     def play(
-        self, seed: int = 0, *, against: Any = None, speed: float = 1, steps: int | None = 2000
+        self, seed: int = 0, *, against: Any = "random", speed: float = 1, steps: int | None = 2000
     ) -> Film:
         """That game's first `steps` as a film, which a notebook shows and `save(path)` writes."""
         return Film(partial(self.replay, seed, against), speed, steps)
+
+    def check_has_rivals(self) -> None:
+        if len(self.sides) == 1:
+            raise InputError(
+                f"the agents of {self.task.id} play as one team, so there is no seat for a rival. "
+                "If they are rivals, set seats.teams = 'none'"
+            )
 
     @cached_property
     def _genome_players(self) -> list[Player]:
         return self.strategy.players(self.compute)
 
     def _contest(self, against: Any) -> Contest:
-        if len(self.sides) == 1 and against is not None:
-            raise InputError(
-                f"the agents of {self.task.id} play as one team, so there is no seat for a rival. "
-                "If they are rivals, train with seats.teams = 'none'"
-            )
-        return Contest([self.strategy, entrant_for(against)], self.sides, self.compute)
+        if not isinstance(rival := entrant_for(against), str):
+            self.check_has_rivals()
+        return Contest([self.strategy, rival], self.strategy, self.sides, self.compute)
 
     def _fixtures(self, seeds: Tensor) -> Fixtures:
         return Fixtures.of(0, 1, seeds % len(self.sides), seeds)
@@ -140,6 +145,8 @@ def entrant_for(rival: Any) -> Entrant:
     """From what a user gives as a rival."""
     if isinstance(rival, SeatedAgent):
         return rival.strategy
+    if isinstance(rival, Agent):
+        raise InputError(f"an agent that was trained alone in {rival.task.id} cannot be a rival")
     if rival is None or (isinstance(rival, str) and rival.lower() == "random"):
         return "random"
     function = import_named(rival) if isinstance(rival, str) and ":" in rival else rival

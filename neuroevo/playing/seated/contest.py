@@ -41,6 +41,7 @@ class Strategy:
         ours, theirs = self.lineup.carried(), other.lineup.carried()
         return (
             self.policy_settings == other.policy_settings
+            and _view(self.task) == _view(other.task)
             and self.lineup.seating == other.lineup.seating
             and ours.keys() == theirs.keys()
             and all(ours[name].equal(theirs[name]) for name in ours)
@@ -54,19 +55,27 @@ class Strategy:
         return [_Translating(each, game.translated) if game else each for each in players]
 
 
+def _view(task: SeatedTask) -> object:
+    """The settings in which a compiled game's observation is not its standard one."""
+    game = task.game
+    return game and (type(game), {k: v for k, v in game if getattr(game.standard(), k) != v})
+
+
 Entrant: TypeAlias = Strategy | Callable[[Any], Any] | Literal["random"]
 
 
 class Contest:
-    """Its fixtures' players are places in `entrants`. The game is that of the first strategy.
+    """Its fixtures' players are places in `entrants`. The game is that of `first`.
 
     Strategies with one policy meet on the task's own engine. Any others meet in its PettingZoo env.
     """
 
-    def __init__(self, entrants: Sequence[Entrant], sides: Sides, compute: Compute) -> None:
+    def __init__(
+        self, entrants: Sequence[Entrant], first: Strategy, sides: Sides, compute: Compute
+    ) -> None:
         self._entrants, self._sides, self._compute = entrants, sides, compute
         self._strategies = [each for each in entrants if isinstance(each, Strategy)]
-        self._first = first = self._strategies[0]
+        self._first = first
         self._court: Court | None = None
         self._host: Host | None = None
         if all(
@@ -111,7 +120,7 @@ class Contest:
     def _players(self) -> list[Player]:
         """One for each of `_genomes`, one for each function, and last the random one."""
         task = as_pettingzoo(self._first.task)
-        for each in self._strategies[1:]:
+        for each in self._strategies:
             if as_pettingzoo(each.task).seating != task.seating:
                 raise InputError(
                     f"an agent of {each.task.id} cannot play {task.id}: their agents or their "

@@ -35,3 +35,7 @@ def duel(
         return Duels(there.reward.mean(2), there.rival_reward.mean(2))
     back = play(Fixtures.of(b, a, each_side, seeds[:, None]))
     return Duels(there.reward.mean(2), back.reward.mean(2))
+
+
+def games_a_round(sides: int) -> int:
+    return sides if sides == 2 else 2 * sides

@@ -16,6 +16,7 @@ from neuroevo.engines.seated.seating import Role
 from neuroevo.engines.seated.task import PettingZooTask
 from neuroevo.policies import Actions, Inputs
 from neuroevo.policies.cnn import is_image
+from neuroevo.problems.episodes.defaults.kinds import KIND_FOR_POLICY
 from neuroevo.problems.selfplay.experiment import SelfPlayExperiment
 from neuroevo.protocol import tables
 
@@ -61,6 +62,7 @@ _BRIEF_MOVES = 2.5
 """For each seat."""
 _MAX_TEAM_GENES = 300
 """Such a budget cannot fit a larger network to a team, but it can fit a linear policy."""
+_NETWORKS = ("mlp", "rnn", "cnn", "graph")
 _SHAKE = 20.0
 _DEALS = 50_000
 _DUEL_STEPS, _SCORED_STEPS = 400, 1000
@@ -79,8 +81,9 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
     table = _usual(_game_in(changes))
     for key in _GIVES_WAY.keys() & asked.keys():
         table = tables.merged(table, _GIVES_WAY[key])
-    table = _for_policy(table, str(asked.get("policy.kind", "")).lower())
-    return _for_algorithm(table, _kind_asked(asked))
+    policy = str(asked.get("policy.kind", "module" * ("policy.module" in asked))).lower()
+    kind = _kind_asked(asked) or KIND_FOR_POLICY.get(policy, "")
+    return _for_policy(_for_algorithm(table, kind), policy)
 
 
 def _game_in(changes: Table) -> SelfPlayExperiment:
@@ -159,10 +162,9 @@ def _kind_asked(asked: Mapping[str, Any]) -> str:
 
 
 def _for_policy(table: Table, kind: str) -> Table:
-    if kind not in ("mlp", "rnn", "cnn"):
-        return table
-    usual = table["policy"]
-    return tables.merged(table, {"policy": {"kind": kind, "normalise": usual["normalise"]}})
+    """A network of ours keeps the normalisation. Any other policy starts from its own defaults."""
+    kept = {"normalise": table["policy"]["normalise"]} if kind in _NETWORKS else {}
+    return tables.merged(table, {"policy": {"kind": kind} | kept}) if kind else table
 
 
 def _for_algorithm(table: Table, kind: str) -> Table:

@@ -19,7 +19,6 @@ from neuroevo.problems.selfplay.side_by_side import SideBySide
 from neuroevo.problems.selfplay.team import TeamProblem
 from neuroevo.protocol.experiment import Findings
 from neuroevo.protocol.snapshot import Snapshot
-from neuroevo.text.words import amount
 from neuroevo_envs.core.errors import InputError
 
 
@@ -86,10 +85,8 @@ class SelfPlayExperiment(SelfPlaySettings):
         if (shares := state.get("league.shares")) is None:
             return Findings({}, [])
         mixed = int(shares.count_nonzero()) if self.at(state["generation"]).league.mixed else 1
-        sentence = f"Its league has {amount(len(shares), 'champion')}, which `tournament` rates."
-        if mixed > 1:
-            sentence += f" The best is a mixture of {mixed}, and draws one for each game."
-        return Findings({"league": len(shares), "mixture": mixed}, [sentence])
+        sentence = "It is a mixture of champions, and draws one for each game."
+        return Findings({"league": len(shares), "mixture": mixed}, [sentence] * (mixed > 1))
 
 
 def _listed(names: list[str]) -> str:

@@ -15,7 +15,7 @@ from neuroevo.engines.seated.court import RANDOM, Fixtures
 from neuroevo.engines.seated.deals import Rounds, stratified
 from neuroevo.engines.seated.host import Host
 from neuroevo.engines.seated.task import as_pettingzoo
-from neuroevo.playing.seated.duels import Duels, duel
+from neuroevo.playing.seated.duels import Duels, duel, games_a_round
 from neuroevo.playing.seated.mixture import Mixture
 from neuroevo.problems.selfplay import starting
 from neuroevo.problems.selfplay.league import League
@@ -66,9 +66,9 @@ class LeagueProblem(SeatedProblem):
         return rivals_for(shape, self.league, settings, self.lineup, generator)
 
     def _games_a_trial(self) -> int:
-        validation, sides = self.settings.validation, len(self.sides)
+        validation = self.settings.validation
         rounds = self.league.size * validation.episodes
-        return rounds * (sides if sides == 2 else 2 * sides) + validation.scored_episodes
+        return rounds * games_a_round(len(self.sides)) + validation.scored_episodes
 
     def _trial(self, champion: Tensor, generation: int, report: Report) -> None:
         self._admit(champion, generation)

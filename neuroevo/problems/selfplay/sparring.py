@@ -10,6 +10,8 @@ from neuroevo.problems.selfplay.settings import LeagueSettings
 _MAX_SHAKEN_GENES = 2**19
 """Past this, games share their shaken rivals, since making one costs more than a short game."""
 _FEWEST_SHAKEN = 16
+_UNSHAKEN = 0.15
+"""This share of rivals stay as they are, so that their very lines of play get an answer."""
 
 
 def rivals_for(
@@ -40,7 +42,8 @@ def rivals_for(
 
 def shaken(genomes: Tensor, most: float, lineup: Lineup, generator: Generator) -> Tensor:
     """Each with noise in its weights, of between 0 and `most` times their own size."""
-    strength, parts = most * torch.rand(len(genomes), 1, generator=generator), []
+    draws = torch.rand(len(genomes), 1, generator=generator)
+    strength, parts = most * (draws - _UNSHAKEN).clamp(min=0) / (1 - _UNSHAKEN), []
     for policy, span in zip(lineup.policies, lineup.spans, strict=True):
         genes = genomes[:, span]
         if policy.choices:

@@ -34,7 +34,9 @@ class Sidebar(Protocol):
 class WithSidebars:
     def __init__(self, replay: Scene, kinds: Sequence[Callable[[Replay], Sidebar]]) -> None:
         if not isinstance(replay, Replay):
-            raise InputError("--panel and --network need a checkpoint of one agent")
+            raise InputError(
+                "--panel and --network need a checkpoint of one agent that plays alone"
+            )
         self._replay, agent = replay, replay.agent
         self._sidebars = [kind(replay) for kind in kinds]
         self._step = agent.policy.bind_with_memory(agent.genome[None])

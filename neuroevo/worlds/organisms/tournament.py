@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
-from neuroevo import cli
+from neuroevo import cli, round_robin
 from neuroevo.cli import shown_as
 from neuroevo.protocol import tables
 from neuroevo.tools import spreadsheet, variations
@@ -19,21 +19,24 @@ if TYPE_CHECKING:
     from neuroevo_envs.organisms.settings import World
 
 _SEARCHES = {"p": "food_prob", "q": "double_prob"}
-_MAX_WORLDS = 1000
+_MAX_WORLDS, _GAMES = 1000, 20
+_OF_ORGANISMS = ("players", "solo", "world", "vary", "lowest", "watch", "speed")
 
 
 @dataclass
-class Tournament(cli.Overrides, cli.Reporting):
-    """Play Organisms species against each other, or each alone."""
+class Tournament(round_robin.Tournament):
+    """Play agents against each other, for a cross table and ratings, or play Organisms species.
+
+    With no PLAYER, it plays Organisms. The flags from --players on are for that alone.
+    """
 
     players: Annotated[str, shown_as("A,B")] = "classic"
     """Names, .py files or checkpoints. classic stands for idle, checkerboard, life-cycle, octopus,
     farmland and roamer. There are also farmland-compact, surveyor, organisms and organisms-contest.
     """
-    games: Annotated[int, shown_as("N")] = 20
-    """How many seeds to play."""
-    seed: Annotated[int, shown_as("S")] = 0
-    """The first game's seed. The rest follow it."""
+    games: Annotated[int | None, shown_as("N")] = None
+    """How many games each pair plays, by default 200. In Organisms, how many seeds, by default 20.
+    """
     solo: bool = False
     """Play each player alone."""
     world: Annotated[str, shown_as("tournament|default|lean")] = "tournament"
@@ -45,26 +48,33 @@ class Tournament(cli.Overrides, cli.Reporting):
     """Play at each value of a setting, as in --vary env.food_prob=0.01,0.003."""
     lowest: Annotated[str | None, shown_as("p|q")] = None
     """Search for the lowest p or q that each player survives alone."""
-    csv: Annotated[Path | None, shown_as("FILE")] = None
-    """Write a row for each player in each game."""
-    plot: Annotated[Path | None, shown_as("FILE")] = None
-    """Plot the table, to a .png, .svg, .pdf or .jpg."""
-    threads: Annotated[int | None, shown_as("N")] = None
-    """How many games to play at once. By default, one for each core."""
     watch: bool = False
     """Show the game of --seed in a window."""
     out: Annotated[Path | None, shown_as("FILE")] = None
-    """Write a .gif or .mp4 of the game of --seed, or a .png of its last position."""
+    """The same as --plot. In Organisms, a .gif, .mp4 or .png of the game of --seed."""
     speed: Annotated[float, shown_as("X")] = 1.0
     """Show it this many times as fast."""
 
     def run(self) -> None:
+        if not self.entrants:
+            self._run_organisms()
+            return
+        for flag in _OF_ORGANISMS:
+            if getattr(self, flag) != getattr(Tournament(), flag):
+                raise InputError(f"--{flag} is for Organisms, whose players go in --players A,B")
+        super().run()
+
+    @property
+    def _games(self) -> int:
+        return _GAMES if self.games is None else self.games
+
+    def _run_organisms(self) -> None:
         from neuroevo.playing.agent import check_user_seeds
 
-        if self.games < 1:
+        if self._games < 1:
             raise InputError(f"--games should be at least 1, not {self.games}")
         is_shown = self.watch or self.out
-        check_user_seeds(self.seed, 1 if is_shown else self.games)
+        check_user_seeds(self.seed, 1 if is_shown else self._games)
         if is_shown:
             self._show()
         else:
@@ -83,7 +93,7 @@ class Tournament(cli.Overrides, cli.Reporting):
         rows = games.play(
             self.players,
             worlds,
-            range(self.seed, self.seed + self.games),
+            range(self.seed, self.seed + self._games),
             solo=self.solo,
             lowest=lowest,
             workers=Compute.parse({"threads": self.threads}).threads,
@@ -93,7 +103,7 @@ class Tournament(cli.Overrides, cli.Reporting):
         summary = standings.summarise(rows, list(varied), solo=self.solo)
         shared = world.model_dump(mode="json", exclude={*varied, lowest or ""})
         title = self._title(shared, lowest)
-        figures = standings.as_data(summary) | {"games": self.games, "seed": self.seed}
+        figures = standings.as_data(summary) | {"games": self._games, "seed": self.seed}
         self.report(figures | {"env": shared}, f"{title}\n\n{standings.as_table(summary)}")
         if self.csv:
             spreadsheet.write_csv(rows, self.csv)
@@ -165,7 +175,7 @@ class Tournament(cli.Overrides, cli.Reporting):
             for key, value in shared.items()
             if key in ("rows", "cols", "rounds") or value != World.model_fields[key].default
         ]
-        seeds = f"seeds {self.seed} to {self.seed + self.games - 1}"
+        seeds = f"seeds {self.seed} to {self.seed + self._games - 1}"
         figures = "Medians" if lowest else "Means at the end"
         return f"{kind}: {', '.join(settings)}\n{figures} on {seeds}, with 95% confidence intervals"
 
