@@ -26,10 +26,17 @@ _LEAST = {"policy": {"hidden": []}, "algorithm": {"population": 2, "kind": "es"}
 """Settings that suit any game, for as long as it takes to probe one."""
 
 _FOR_RIVALS: Table = {
-    "policy": {"hidden": [32], "activation": "relu"},
-    "algorithm": {"kind": "es", "sigma": 0.05, "learning_rate": 0.02, "weight_decay": 0.1},
+    "policy": {"hidden": [16], "activation": "tanh"},
+    "algorithm": {
+        "kind": "es",
+        "sigma": 0.15,
+        "learning_rate": 0.06,
+        "learning_rate_half_life": 200,
+        "learning_rate_min": 0.01,
+        "weight_decay": 0.05,
+    },
     "fitness": {"steps": 25},
-    "validation": {"every": 5},
+    "validation": {"every": 10},
 }
 _FOR_BRIEF_GAMES: Table = {
     # A mixture needs many unlike champions, and a GA's differ more than the means of an ES do.
@@ -45,7 +52,10 @@ _FOR_TEAMS: Table = {
     "fitness": {"steps": 25},
     "validation": {"every": 1},
 }
-_FOR_IMAGES: Table = {"policy": {"kind": "cnn", "normalise": True}}
+_FOR_IMAGES: Table = {
+    "policy": {"kind": "cnn", "normalise": True},
+    "algorithm": {"kind": "es", "sigma": 0.1, "learning_rate": 0.03, "weight_decay": 0.01},
+}
 _COMPILED: Table = {
     "max_env_steps": 1_000_000_000,
     "policy": {"normalise": False},
