@@ -32,6 +32,7 @@ class ArenaParallelEnv(ParallelEnv):  # type: ignore[misc]
         "name": "neuroevo_arena_v0",
         "render_modes": RENDER_MODES,
         "render_fps": Arena.frames_per_second,
+        "rivals": True,
     }
 
     def __init__(

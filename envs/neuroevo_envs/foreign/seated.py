@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pettingzoo import AECEnv, ParallelEnv
 
 from neuroevo_envs.core.errors import InputError, blaming
 from neuroevo_envs.foreign.recipe import Wrapping, _takes
@@ -20,7 +21,7 @@ Mover = Callable[[Any, Mapping[str, Any]], Any]
 
 MAX_SEATS = 4096
 _OPENINGS = 8
-_IN_TURNS = ("agent_selection", "rewards", "terminations", "truncations", "infos")
+_IN_TURNS = ("agent_selection", "_cumulative_rewards", "terminations", "truncations", "infos")
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class SeatedRecipe:
             env = self.source(**keywords)
             for wrap, own in self.wrappers:
                 env = wrap(env, **own)
-            if not is_seated(env):
+            if not isinstance(env, AECEnv | ParallelEnv):
                 kind = f"{type(env).__module__}.{type(env).__name__}"
                 raise InputError(
                     f"{self.name} should give a PettingZoo AECEnv or ParallelEnv, not {kind}"
@@ -48,18 +49,6 @@ class SeatedRecipe:
             if mode:
                 env.unwrapped.render_mode = mode
         return env
-
-
-def is_seated(env: object) -> bool:
-    from pettingzoo import AECEnv, ParallelEnv
-
-    return isinstance(env, AECEnv | ParallelEnv)
-
-
-def takes_turns(env: object) -> bool:
-    from pettingzoo import AECEnv
-
-    return isinstance(env, AECEnv)
 
 
 def seats_of(name: str, env: Any) -> dict[str, Hashable]:
@@ -110,8 +99,8 @@ class Sitting:
 
     def __init__(self, name: str, env: Any, seed: int, movers: Mapping[Any, Mover]) -> None:
         self._name, self._env, self._movers = name, env, movers
-        self._paid: dict[Hashable, Any] = defaultdict(float)
-        self._takes_turns = takes_turns(env)
+        self._paid: defaultdict[Hashable, Any] = defaultdict(float)
+        self._takes_turns = isinstance(env, AECEnv)
         self._opening = outcome = self._reset(seed)
         self.steps = self._in_turns() if self._takes_turns else self._at_once(outcome)
         """It yields after each step, so the env is played as far as this is read."""
@@ -124,22 +113,23 @@ class Sitting:
 
     def rewards(self) -> dict[Hashable, float]:
         """Each agent's so far. In turns, that includes what it has not yet been told of."""
-        untold = getattr(self._env, "_cumulative_rewards", {}) if self._takes_turns else {}
-        owed = {agent: untold.get(agent, 0) for agent in self._env.agents}
+        totals = self._paid.copy()
         try:
+            for agent in self._env.agents if self._takes_turns else ():
+                totals[agent] += self._env._cumulative_rewards[agent]
             return {
-                agent: float(np.asarray(self._paid[agent] + owed.get(agent, 0)).item())
-                for agent in (*self._paid, *owed)
+                a: v if type(v) is float else float(np.asarray(v).item()) for a, v in totals.items()
             }
         except (TypeError, ValueError):
             raise self._bad_reward() from None
 
     def _in_turns(self) -> Iterator[None]:
         env, movers, paid, left = self._env, self._movers, self._paid, set()
-        while env.agents:
-            agent = env.agent_selection
+        for agent in env.agent_iter():
             observation, reward, terminated, truncated, info = env.last()
             if terminated or truncated:
+                if self._is_over():  # stepping each agent out would add a sixth to a short game
+                    return
                 if agent in left:
                     raise breach(
                         self._name,
@@ -157,6 +147,13 @@ class Sitting:
             env.step(action)
             if action is not None:
                 yield
+
+    def _is_over(self) -> bool:
+        """Whether all have finished, and `last` would tell each just its cumulative reward."""
+        env = self._env
+        terminated, truncated = env.terminations, env.truncations
+        is_usual = type(env).last is AECEnv.last
+        return is_usual and all(terminated[agent] or truncated[agent] for agent in env.agents)
 
     def _at_once(self, outcome: Any) -> Iterator[None]:
         env, movers, paid = self._env, self._movers, self._paid

@@ -31,6 +31,7 @@ class OrganismsAEC(AECEnv):  # type: ignore[misc]
         "name": "organisms_v0",
         "render_modes": RENDER_MODES,
         "is_parallelizable": False,
+        "rivals": True,
     }
 
     def __init__(self, species: int = 1, render_mode: str | None = None, **settings: Any) -> None:

@@ -9,8 +9,9 @@ import torch
 from neuroevo.engines.compute import Compute
 from neuroevo.engines.engine import Deal
 from neuroevo.engines.matches import Episodes, Matches, gathered
+from neuroevo.engines.seated.brains import Brains
 from neuroevo.engines.seated.host import Host, Played
-from neuroevo.engines.seated.movers import Brains, GenomePlayer, Player, RandomPlayer
+from neuroevo.engines.seated.movers import RandomPlayer
 from neuroevo.engines.seated.probe import keeps_state
 from neuroevo.engines.seated.seating import Lineup
 from neuroevo.engines.seated.task import PettingZooTask
@@ -88,17 +89,16 @@ class _Games:
     """What each process plays with."""
 
     def __init__(self, recipe: SeatedRecipe, lineup: Lineup, compute: Compute) -> None:
-        self._host = Host(recipe, lineup.seating)
+        self._host = Host(recipe, lineup.seating, seeds_lazily=True)
         self._brains = Brains(recipe.name, lineup, compute)
         self._random = RandomPlayer(recipe.name, lineup.seating)
 
     def play(self, matches: Matches, *, afresh: bool = False) -> Played:
         lineup, rows = matches.policy, matches.players.tolist()
         assert isinstance(lineup, Lineup)
-        players: dict[int, Player] = {
-            each: GenomePlayer(self._brains, lineup, matches.genomes[each])
-            for each in matches.players.unique().tolist()
-        }
+        playing = matches.players[matches.players >= 0].unique()
+        evolved = self._brains.players(lineup, matches.genomes[playing]) if len(playing) else []
+        players = dict(zip(playing.tolist(), evolved, strict=True))
         players[-1] = self._random
         tables, seeds = [[players[each] for each in row] for row in rows], matches.seeds[:, 0]
         if not afresh:

@@ -13,7 +13,8 @@ from scipy.sparse.csgraph import connected_components
 
 from neuroevo.engines.probe.looks import ENDLESS_STEPS
 from neuroevo.engines.seated.host import Host, Played
-from neuroevo.engines.seated.movers import RandomPlayer, Reader
+from neuroevo.engines.seated.movers import RandomPlayer
+from neuroevo.engines.seated.reading import Reader
 from neuroevo.engines.seated.seating import Seating, Sides
 from neuroevo.engines.seated.task import PettingZooTask
 from neuroevo.policies.inputs import Moments

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any, TypeAlias
 
 import gymnasium as gym
+from pettingzoo import AECEnv
 from pydantic import PlainSerializer, PlainValidator
 
 from neuroevo.engines import keywords, naming
@@ -17,7 +18,7 @@ from neuroevo.usercode.names import unmarked
 from neuroevo_envs.core.errors import InputError, blaming
 from neuroevo_envs.core.observations import MASK, leaves
 from neuroevo_envs.foreign.recipe import close_quietly
-from neuroevo_envs.foreign.seated import SeatedRecipe, seats_of, takes_turns
+from neuroevo_envs.foreign.seated import SeatedRecipe, seats_of
 
 
 class PettingZooTask:
@@ -42,7 +43,10 @@ class PettingZooTask:
             self.seating = Seating.of(
                 {name: self._role_of(env, agent) for name, agent in seats_of(self.id, env).items()}
             )
-            self.can_draw = "rgb_array" in getattr(env, "metadata", {}).get("render_modes", ())
+            metadata = getattr(env, "metadata", {})
+            self.can_draw = "rgb_array" in metadata.get("render_modes", ())
+            self.has_rivals = metadata.get("rivals") is True
+            """Whether the env says that each of its seats plays for itself."""
         finally:
             close_quietly(self.id, env)
 
@@ -53,7 +57,7 @@ class PettingZooTask:
         try:
             with blaming(self.id):
                 outcome = env.reset(seed=0)
-                infos = env.infos if takes_turns(env) else outcome[1]
+                infos = env.infos if isinstance(env, AECEnv) else outcome[1]
                 return "info" if any(MASK in each for each in infos.values()) else None
         finally:
             close_quietly(self.id, env)

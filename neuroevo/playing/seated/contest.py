@@ -9,12 +9,11 @@ import torch
 from torch import Tensor
 
 from neuroevo.engines import Compute
+from neuroevo.engines.seated.brains import Brains
 from neuroevo.engines.seated.court import RANDOM, Court, Fixtures, Outcomes
 from neuroevo.engines.seated.host import Host
 from neuroevo.engines.seated.movers import (
-    Brains,
     FunctionPlayer,
-    GenomePlayer,
     Player,
     RandomPlayer,
 )
@@ -50,7 +49,7 @@ class Strategy:
     def players(self, compute: Compute) -> list[Player]:
         """One for each genome, in the task's PettingZoo env."""
         brains = Brains(self.task.id, self.lineup, compute)
-        players = [GenomePlayer(brains, self.lineup, each) for each in self.mixture.genomes]
+        players = brains.players(self.lineup, self.mixture.genomes)
         game = self.task.game
         return [_Translating(each, game.translated) if game else each for each in players]
 

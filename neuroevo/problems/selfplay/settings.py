@@ -132,7 +132,7 @@ class SelfPlaySettings(AskTellExperiment):
     @cached_property
     def sides(self) -> Sides:
         teams, seats = self.seats.teams, range(len(self.seating.names))
-        if teams is None and isinstance(self.env, PettingZooTask):
+        if teams is None and isinstance(self.env, PettingZooTask) and not self.env.has_rivals:
             return self.probed.sides
         if teams == "one":
             return (tuple(seats),)
