@@ -26,6 +26,8 @@ KINDS = {name: {"experiment": name, "set": quick.changes(name)} for name in BUND
         "experiment": "walker",
         "set": SMALL | {"policy": {"kind": "state_machine", "states": 2}},
     },
+    "self-play": {"env": "pettingzoo.classic.tictactoe_v3:env", "set": SMALL},
+    "team": {"env": "tests.toy_seated:Signal", "set": SMALL},
     "module": {
         "env": "CartPole-v1",
         "set": SMALL

@@ -181,7 +181,7 @@ class Sitting:
         try:
             outcome = self._env.reset(seed=seed)
         except TypeError as error:
-            if "reset() " not in str(error):
+            if "keyword argument" not in str(error):
                 raise
             raise breach(self._name, "reset should take (seed=None, options=None)") from None
         return outcome
