@@ -139,7 +139,5 @@ def is_on_a_par(shares: Iterable[float], policy: Policy) -> bool:
 
 def share_alike(ours: Episodes, theirs: Episodes) -> float:
     """A continuous action carries its rounding into the reward."""
-    alike = torch.stack(
-        [ours[name].cpu().isclose(v.cpu(), rtol=1e-4) for name, v in theirs.items()]
-    )
-    return float(alike.all(0).double().mean())
+    alike = (ours[name].cpu().isclose(v.cpu(), rtol=1e-4) for name, v in theirs.items())
+    return float(torch.cat([torch.atleast_3d(each) for each in alike], 2).all(2).double().mean())

@@ -13,7 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from neuroevo.algorithms import ALGORITHMS
-from neuroevo.engines import Compute, Engine, Episodes, Task, TorchEngine, make_fused_engine
+from neuroevo.asktell.experiment import AskTellExperiment
+from neuroevo.engines import Compute, Engine, Episodes, Task, make_engine, make_fused_engine
 from neuroevo.engines.errors import GpuObstacleError, ObstacleError, TooLargeForGpuError
 from neuroevo.policies import Policy
 from neuroevo.problems.episodes.defaults import experiment_for
@@ -63,8 +64,15 @@ def all_trials() -> dict[str, Table]:
     return trials
 
 
-def experiment_of(table: Table) -> EpisodeExperiment:
-    return cast(EpisodeExperiment, Experiment.from_table(tables.merged(table, _SMALL)))
+def experiment_of(table: Table) -> AskTellExperiment:
+    return cast(AskTellExperiment, Experiment.from_table(tables.merged(table, _SMALL)))
+
+
+def task_and_policy(experiment: Any) -> tuple[Task, Policy]:
+    """In a compiled game with several seats, all share one policy."""
+    if isinstance(experiment, EpisodeExperiment):
+        return experiment.task, experiment.built_policy
+    return experiment.env, experiment.lineup.policies[0]
 
 
 def hold(name: str, table: Table) -> Verdict:
@@ -74,10 +82,11 @@ def hold(name: str, table: Table) -> Verdict:
         (policy, genomes), (_, again) = _evolved(experiment), _evolved(experiment)
         if not torch.equal(genomes, again):
             return Verdict(name, False, fault="one seed gave two different runs")
-        reference = _played(TorchEngine(experiment.task, policy, _torch_on("cpu")), genomes)
+        task, _ = task_and_policy(experiment)
+        reference = _played(make_engine(task, policy, _torch_on("cpu")), genomes)
         parity = {
             f"{engine.name} cuda": share_alike(reference, _played(engine, genomes))
-            for engine in _gpu_engines(experiment.task, policy)
+            for engine in _gpu_engines(task, policy)
         }
     except Exception as error:
         return Verdict(name, False, fault=describe(error))
@@ -92,11 +101,12 @@ def _torch_on(device: str) -> Compute:
     return Compute.parse({"engine": "torch", "device": device, "threads": 1})
 
 
-def _evolved(experiment: EpisodeExperiment) -> tuple[Policy, Tensor]:
+def _evolved(experiment: AskTellExperiment) -> tuple[Policy, Tensor]:
     with closing(experiment.begin(_torch_on("cuda"))) as evolution:
         for _ in range(_GENERATIONS):
             evolution.advance(1)
-        return experiment.built_policy.carrying(evolution.state()), evolution.algorithm.ask().cpu()
+        _, policy = task_and_policy(experiment)
+        return policy.carrying(evolution.state()), evolution.algorithm.ask().cpu()
 
 
 def _gpu_engines(task: Task, policy: Policy) -> Iterator[Engine]:
@@ -106,7 +116,7 @@ def _gpu_engines(task: Task, policy: Policy) -> Iterator[Engine]:
     except ObstacleError as error:
         if isinstance(error, GpuObstacleError) and not isinstance(error, TooLargeForGpuError):
             raise
-    yield TorchEngine(task, policy, _torch_on("cuda"))
+    yield make_engine(task, policy, _torch_on("cuda"))
 
 
 def _played(engine: Engine, genomes: Tensor) -> Episodes:

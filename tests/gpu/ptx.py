@@ -40,7 +40,7 @@ def compile_case(name):
         CudaEngine(agent.task, agent.policy, Compute())
     else:
         trial = gpu_trials.experiment_of(gpu_trials.all_trials()[name])
-        CudaEngine(trial.task, trial.built_policy, Compute())
+        CudaEngine(*gpu_trials.task_and_policy(trial), Compute())
     return found
 
 

@@ -20,6 +20,7 @@ from neuroevo.protocol import world
 from neuroevo.tools import gpu_check, gpu_trials
 from neuroevo_envs.core.errors import InputError
 from tests.engines.endless import dithering_snake
+from tests.engines.test_seats import contest
 from tests.gpu import cases
 from tests.runs.outcomes import contents
 
@@ -79,6 +80,18 @@ def test_memory_and_sums_last_from_launch_to_launch_and_a_vector_of_actions_is_r
             sums = engine.play_matches(matches)[SEEN].cpu()
             played.append((sums, torch.tensor(engine.record(agent.genome, 0))))
     # A GPU fuses other multiplies with adds than a CPU does, and 20 steps carry that on.
+    torch.testing.assert_close(*played, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["in turns", "abreast"])
+def test_the_gpu_plays_and_records_the_cpus_games_of_several_seats(name):
+    task, matches = contest(name)
+    matches, played = matches.part(slice(3)), []
+    for device in ("cuda", "cpu"):
+        with make_engine(task, matches.policy, Compute(engine="fused", device=device)) as engine:
+            played.append({k: v.cpu() for k, v in engine.play_matches(matches).items()})
+            actions = engine.record_match(matches.part(slice(1, 2), slice(1)))
+            played[-1]["actions"] = torch.tensor(actions)
     torch.testing.assert_close(*played, rtol=1e-3, atol=1e-3)
 
 

@@ -2,4 +2,13 @@
 
 from neuroevo.protocol.world import Playable, World
 
-WORLD = World(playable={"volley": Playable("neuroevo/Volley-v0", pace=None, rival="volley")})
+WORLD = World(
+    playable={"volley": Playable("neuroevo/Volley-v0", pace=None, rival="volley")},
+    gpu_trials={
+        "volley": {
+            "evolution": "self_play",
+            "env": {"id": "neuroevo/Volley-v0", "max_steps": 120},
+            "policy": {"hidden": [16, 16], "activation": "softsign"},
+        }
+    },
+)
