@@ -15,7 +15,8 @@ class Body:
 
 
 class Volley:
-    def __init__(self, seed, points=5, max_steps=3000):
+    def __init__(self, seed, points=5, max_steps=3000, lag=0):
+        self.lag, self.reds = lag, (0, 0, 0)
         self.stream, self.goal, self.max_steps = Stream(seed), points, max_steps
         self.players = [Body(complex(x, 1.5), 1.5) for x in (-12, 12)]
         self.points, self.steps, self.touched = [0, 0], 0, set()
@@ -28,7 +29,9 @@ class Volley:
     def step(self, buttons):
         """The reward of each seat, and whether the game is won or cut off."""
         self.steps += 1
-        for player, pressed in zip(self.players, buttons, strict=True):
+        if self.lag == 0 or self.stream.uniform() >= self.lag:
+            self.reds = buttons[1]
+        for player, pressed in zip(self.players, (buttons[0], self.reds), strict=True):
             self.move(player, *pressed)
         ball, before = self.ball, self.ball.at.real
         if self.steps - self.served > 30:

@@ -25,8 +25,8 @@ class Volley(Game):
     points: Annotated[int, Field(ge=1, le=1000)] = 5
     """Winning this many ends the game."""
     max_steps: Annotated[int, Field(ge=1, le=10**9)] = 3000
-    handicap: Probability = 0
-    """The share of its running speed that the right player lacks."""
+    lag: Probability = 0
+    """A handicap: the chance in each step that the right player keeps its last buttons."""
 
     seats: ClassVar[int] = 2
     seat_names: ClassVar[tuple[str, ...]] = ("blue", "red")
@@ -50,7 +50,9 @@ class Volley(Game):
         return {
             "points": np.int64,
             "max_steps": np.int64,
-            "handicap": np.float64,
+            "lag": np.float64,
+            "retreat": np.float64,  # these two are the buttons that the right player holds
+            "jump": np.float64,
             "hang": np.int64,  # steps until the ball is served
             "ball": _BODY,
             "left": _BODY,

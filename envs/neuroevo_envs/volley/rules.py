@@ -39,6 +39,7 @@ def reset(state: State) -> None:
     state.info.steps = state.info.left_points = state.info.right_points = 0
     _place(state.left, -START, GROUND, 0.0, 0.0)
     _place(state.right, START, GROUND, 0.0, 0.0)
+    state.retreat = state.jump = 0
     _serve(state)
 
 
@@ -46,8 +47,10 @@ def reset(state: State) -> None:
 def step(state: State, actions: NDArray[Any], rewards: NDArray[Any]) -> None:
     ball, left, right, info = state.ball, state.left, state.right, state.info
     info.steps += 1
-    _run(left, -1.0, RUN_SPEED, actions[LEFT])
-    _run(right, 1.0, RUN_SPEED * (1 - state.handicap), actions[RIGHT])
+    if not (state.lag and stream.uniform(state) < state.lag):
+        state.retreat, state.jump = _read(actions[RIGHT])
+    _run(left, -1.0, *_read(actions[LEFT]))
+    _run(right, 1.0, state.retreat, state.jump)
     last_x = ball.x
     if state.hang > 0:
         state.hang -= 1
@@ -103,11 +106,17 @@ def _serve(state: State) -> None:
 
 
 @compiled
-def _run(player: Body, side: float, speed: float, buttons: NDArray[Any]) -> None:
+def _read(buttons: NDArray[Any]) -> tuple[float, float]:
+    """Whether a player retreats (1) or advances (-1), and whether it jumps."""
+    return buttons[BACKWARD] - buttons[FORWARD], buttons[JUMP]
+
+
+@compiled
+def _run(player: Body, side: float, retreat: float, jump: float) -> None:
     """`side` is the sign of x in the player's half."""
     is_standing = player.y <= GROUND + CLEARANCE
-    vy = JUMP_SPEED * buttons[JUMP] if is_standing else player.vy + GRAVITY * TICK
-    away = speed * (buttons[BACKWARD] - buttons[FORWARD])
+    vy = JUMP_SPEED * jump if is_standing else player.vy + GRAVITY * TICK
+    away = RUN_SPEED * retreat
     distance, y = player.x * side + away * TICK, player.y + vy * TICK
     nearest, farthest = FENCE_RADIUS + PLAYER_RADIUS, WALL - PLAYER_RADIUS
     player.x, player.y = side * min(max(distance, nearest), farthest), max(y, GROUND)

@@ -16,10 +16,11 @@ def chase(seen, random):
     return np.array([is_beyond, not is_beyond, random.random() < 0.1], int)
 
 
-def test_plays_the_references_games_through_every_kind_of_bounce():
-    env, touched, ends = parallel_env("neuroevo/Volley-v0", **SHORT), set(), set()
+@pytest.mark.parametrize("lag", [0, 0.3])
+def test_plays_the_references_games_through_every_kind_of_bounce(lag):
+    env, touched, ends = parallel_env("neuroevo/Volley-v0", lag=lag, **SHORT), set(), set()
     for seed in range(8):
-        reference, random = Volley(seed, **SHORT), np.random.default_rng(seed)
+        reference, random = Volley(seed, lag=lag, **SHORT), np.random.default_rng(seed)
         seen, _ = env.reset(seed=seed)
         while env.agents:
             buttons = [chase(seen[name], random) for name in NAMES]
