@@ -1,20 +1,20 @@
 """Games of a PettingZoo env, played one after another in this process."""
 
-import random
-from collections.abc import Callable, Iterator, Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from neuroevo.engines.probe.traits import _keeping_global_generators
-from neuroevo.engines.seated.movers import Player
+from neuroevo.engines import generators
+from neuroevo.engines.seated.movers import Player, Reader
+from neuroevo.engines.seated.seating import Seating
 from neuroevo_envs.core.errors import InputError, blaming
 from neuroevo_envs.foreign.recipe import close_quietly
-from neuroevo_envs.foreign.seated import MAX_SEATS, Mover, SeatedRecipe, Sitting, breach
+from neuroevo_envs.foreign.seated import Joining, Mover, SeatedRecipe, Sitting, breach, seat_name
 
 
 class Played(NamedTuple):
@@ -23,13 +23,16 @@ class Played(NamedTuple):
     steps: NDArray[np.int64]
     """[games]"""
 
+    def equals(self, other: "Played") -> bool:
+        return all(map(np.array_equal, self, other))
+
 
 class Host:
     """A game is a function of its seed and its players, even if the env uses a global generator."""
 
-    def __init__(self, recipe: SeatedRecipe, names: Sequence[str]) -> None:
-        self.recipe, self.names = recipe, names
-        self._seats = {name: seat for seat, name in enumerate(names)}
+    def __init__(self, recipe: SeatedRecipe, seating: Seating) -> None:
+        self.recipe, self.seating = recipe, seating
+        self._seats = {name: seat for seat, name in enumerate(seating.names)}
         self._env: Any = None
 
     def play(
@@ -44,10 +47,24 @@ class Host:
                 sitting = self._begin(players, seed)
                 steps[game] = sum(1 for _ in islice(sitting.steps, self.recipe.max_episode_steps))
                 for agent, reward in sitting.rewards().items():
-                    rewards[game, self._seat_of(agent)] = reward
+                    rewards[game, self._seat_of(agent)] += reward
         if not np.isfinite(rewards).all():
             raise InputError(f"{self.recipe.name} gave NaN or infinity as a reward")
         return Played(rewards, steps)
+
+    def deals(self, seeds: Sequence[int]) -> list[int]:
+        """For each seed, a checksum of all that the agents see before the first move."""
+        readers, sums = [Reader(self.recipe.name, role) for role in self.seating.roles], []
+        with self._guarded():
+            for seed in seeds:
+                checksum = 0
+                for agent, sight in self._begin((), seed).first_sights().items():
+                    reader = readers[self.seating.role_of[self._seat_of(agent)]]
+                    if sight is not None:  # some envs show nothing to those who wait
+                        reader.read(sight, {})
+                        checksum = zlib.crc32(reader.row.data, checksum)
+                sums.append(checksum)
+        return sums
 
     def close(self) -> None:
         if self._env is not None:
@@ -56,41 +73,25 @@ class Host:
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        with _keeping_global_generators(), blaming(self.recipe.name):
+        with generators.kept(), blaming(self.recipe.name):
             yield
 
     def _begin(self, players: Sequence[Player], seed: int) -> Sitting:
         if is_new := self._env is None:
-            seed_globals(0)
+            generators.seed_all(0)
             self._env = self.recipe.make()
-        seed_globals(seed)
+        generators.seed_all(seed)
 
         def mover(agent: Any) -> Mover:
             seat = self._seat_of(agent)
-            return players[seat].mover(seat, seed * MAX_SEATS + seat)
+            return players[seat].mover(seat, seed << 32 | zlib.crc32(str(agent).encode()))
 
-        sitting = Sitting(self.recipe.name, self._env, seed, _Joining(mover))
+        sitting = Sitting(self.recipe.name, self._env, seed, Joining(mover))
         if is_new:
             sitting.check_attributes()
         return sitting
 
     def _seat_of(self, agent: Any) -> int:
-        if (seat := self._seats.get(str(agent))) is None:
-            raise breach(self.recipe.name, f"{agent!r} plays, but is not in possible_agents")
+        if (seat := self._seats.get(seat_name(agent, self._seats))) is None:
+            raise breach(self.recipe.name, f"{agent!r} plays, so possible_agents should list it")
         return seat
-
-
-class _Joining(dict[Any, Mover]):
-    """An agent gets its mover at its first move."""
-
-    def __init__(self, make: Callable[[Any], Mover]) -> None:
-        self._make = make
-
-    def __missing__(self, agent: Any) -> Mover:
-        return self.setdefault(agent, self._make(agent))
-
-
-def seed_globals(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    torch.default_generator.manual_seed(seed)

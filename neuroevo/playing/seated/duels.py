@@ -16,9 +16,13 @@ class Duels(NamedTuple):
     second: Tensor
 
     @property
+    def margins(self) -> Tensor:
+        return self.first - self.second
+
+    @property
     def points(self) -> Tensor:
         """What the first took of each round: 1, a half or 0."""
-        return (self.first - self.second).sign() / 2 + 0.5
+        return self.margins.sign() / 2 + 0.5
 
 
 def duel(
@@ -31,3 +35,7 @@ def duel(
         return Duels(there.reward.mean(2), there.rival_reward.mean(2))
     back = play(Fixtures.of(b, a, each_side, seeds[:, None]))
     return Duels(there.reward.mean(2), back.reward.mean(2))
+
+
+def games_a_round(sides: int) -> int:
+    return sides if sides == 2 else 2 * sides
