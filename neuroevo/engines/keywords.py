@@ -43,6 +43,10 @@ def with_switches(
     }
 
 
+def switch(key: str, value: Any) -> bool:
+    return bool(_read(key, value, bool))
+
+
 def _read(key: str, value: Any, kind: type | None) -> Any:
     if isinstance(value, Mapping):
         return {name: _read(f"{key}.{name}", each, None) for name, each in value.items()}
@@ -56,7 +60,7 @@ def _read(key: str, value: Any, kind: type | None) -> Any:
     if word in ("false", "no", "off"):
         raise InputError(
             f"{key} is the text {value!r}, which Python counts as true. Write false, with no "
-            "quotes. If the env wants that text, give a function that makes the env"
+            "quotes. If the env wants that text, set env.keep_text = true"
         )
     return value
 

@@ -1,5 +1,6 @@
 """Envs as people make them: callables, wrappers and action masks."""
 
+import sys
 from functools import partial
 
 import gymnasium as gym
@@ -9,6 +10,7 @@ import pytest
 import neuroevo
 from neuroevo import InputError
 from neuroevo.engines import Task
+from neuroevo.protocol.migrations import upgraded
 from neuroevo.protocol.tables import parse_assignments
 from tests import habits
 from tests.policies.exported import assert_onnx_acts_as
@@ -114,6 +116,11 @@ def test_a_word_for_no_means_false_to_an_env_or_a_wrapper(word):
     assert isinstance(Task("CartPole-v1", wrappers=wrapper).observation_space, gym.spaces.Dict)
 
 
+def test_a_run_that_was_stored_with_such_a_word_keeps_its_env():
+    stored = upgraded(2, {"env": {"id": "FrozenLake-v1", "is_slippery": "no"}})
+    assert len(Task.from_table(stored["env"]).make_env().unwrapped.P[0][1]) == 3
+
+
 def test_such_a_word_stays_text_where_text_is_wanted_and_is_refused_where_that_is_unclear():
     def make(wind="on", hard=False, **others):
         return habits.Larger()
@@ -124,6 +131,20 @@ def test_such_a_word_stays_text_where_text_is_wanted_and_is_refused_where_that_i
     for unclear in {"hard": "nope"}, {"rain": "no"}, {"config": {"rain": "off"}}:
         with pytest.raises(InputError, match="false"):
             Task(make, **unclear)
+
+
+@pytest.mark.parametrize("name", ["lane:Lane-v0", "lane:make"])
+def test_the_advice_works_where_a_folder_is_named_like_the_module(name, tmp_path, monkeypatch):
+    (folder := tmp_path / "lane").mkdir()
+    source = "import gymnasium\nfrom tests.habits import Larger as make\n"
+    (folder / "lane.py").write_text(source + "gymnasium.register('Lane-v0', make)")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(InputError, match=r"Run this from inside the folder, which holds lane\.py"):
+        Task(name)
+    del sys.modules["lane"]
+    monkeypatch.syspath_prepend(folder)
+    assert Task(name).action_space.n == 2
+    del sys.modules["lane"], gym.registry["Lane-v0"]
 
 
 def test_masks_can_be_turned_off(train_on):
