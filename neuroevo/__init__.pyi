@@ -12,6 +12,7 @@ from .algorithms.neat import NEAT as NEAT
 from .algorithms.nsga2.front import NSGA2 as NSGA2
 from .playing.agent import Agent as Agent
 from .playing.evaluation import Evaluation as Evaluation
+from .playing.seated.agent import SeatedAgent as SeatedAgent
 from .protocol.world import InputError as InputError
 from .runs.api import evolve as evolve
 from .runs.api import load as load

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -23,7 +23,7 @@ from neuroevo_envs.processes.remote import NotSendableError, Remote
 if TYPE_CHECKING:
     import pygame
 
-_PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 120
 _ENVS_A_PROCESS = 64
 """Rendering envs are never closed, so a window that plays for hours moves on to a new process."""
 _numbers = itertools.count()
@@ -88,7 +88,7 @@ class LiveEnv:
     def _ask(self, method: str, *arguments: Any) -> Any:
         if isinstance(self._renderer, RenderingEnvs):
             return getattr(self._renderer, method)(self._number, *arguments)
-        return self._renderer.call(method, self._number, *arguments, patience=_PATIENCE_SECONDS)
+        return self._renderer.call(method, self._number, *arguments, patience=PATIENCE_SECONDS)
 
 
 class Player(Protocol):
@@ -127,15 +127,20 @@ _shared: weakref.WeakValueDictionary[str, Remote] = weakref.WeakValueDictionary(
 def _renderer_for(task: Task, number: int) -> RenderingEnvs | Remote:
     if task.game:
         return RenderingEnvs(task.recipe)
-    key = repr((task.table(), number // _ENVS_A_PROCESS))
+    make = partial(RenderingEnvs, task.recipe.portable())
+    return drawing_process(make, task.id, task.table(), number) or RenderingEnvs(task.recipe)
+
+
+def drawing_process(make: Callable[[], Any], name: str, env: object, number: int) -> Remote | None:
+    """The one that draws this replay of `env`. None if `make` cannot go to another process."""
+    key = repr((env, number // _ENVS_A_PROCESS))
     if (remote := _shared.get(key)) is None or remote.process.poll() is not None:
         try:
-            what = f"the process that draws {task.id}"
-            make = partial(RenderingEnvs, task.recipe.portable())
+            what = f"the process that draws {name}"
             remote = _shared[key] = Remote(make, what, headless_variables(), is_quiet=True)
             remote.wait_until_ready()
         except NotSendableError:
             if _needs_another_process.get():
                 raise
-            return RenderingEnvs(task.recipe)
+            return None
     return remote

@@ -42,6 +42,11 @@ RUNS = {
         "engine": "torch",
         "set": {"algorithm.population": 50},
     },
+    "self-play": {
+        "env": "tests.toy_seated:Showdown",
+        "engine": "torch",
+        "set": {"algorithm.population": 5, "fitness.episodes": 2, "pictures": False},
+    },
     "cartpole": {
         "env": "CartPole-v1",
         "engine": "torch",

@@ -63,7 +63,7 @@ class Recipe:
 
     def _call(self, make: Callable[..., Env], keywords: dict[str, Any]) -> Env:
         own = {key: value for key, value in keywords.items() if key not in _FOR_GYM_MAKE}
-        mode = None if _takes(make, "render_mode") else own.pop("render_mode", None)
+        mode = None if takes_keyword(make, "render_mode") else own.pop("render_mode", None)
         env = self._checked(make(**own), self.name)
         if mode:
             env.unwrapped.render_mode = mode
@@ -122,6 +122,6 @@ def _warn_once(text: str) -> None:
     warnings.warn(text, stacklevel=1)
 
 
-def _takes(function: Callable[..., Any], keyword: str) -> bool:
+def takes_keyword(function: Callable[..., Any], keyword: str) -> bool:
     parameters = inspect.signature(function).parameters
     return keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())

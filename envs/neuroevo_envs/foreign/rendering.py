@@ -31,7 +31,7 @@ class RenderingEnvs:
 
     def open(self, number: int, seed: int) -> tuple[Any, Numbers, float | None]:
         """The first observation and `info`, and the env's frames a second."""
-        seeded = random.Random(seed).getstate(), np.random.RandomState(seed % 2**32).get_state()
+        seeded = seeded_generators(seed)
         self._generators[number] = seeded
         with self._playing(number):
             env = self.envs[number] = self._recipe.make_quietly(render_mode="rgb_array")
@@ -62,6 +62,16 @@ class RenderingEnvs:
         """[height, width, 3]"""
         return frame_of(self._recipe.name, self.envs[number])
 
+    @contextmanager
+    def _playing(self, number: int) -> Iterator[None]:
+        """The episode draws from the global generators what it did when it was scored."""
+        outside = swap_generators(self._generators[number])
+        try:
+            with blaming(self._recipe.name):
+                yield
+        finally:
+            self._generators[number] = swap_generators(outside)
+
 
 def frame_of(name: str, env: Any) -> NDArray[np.uint8]:
     """What the env renders, as [height, width, 3]."""
@@ -75,18 +85,13 @@ def frame_of(name: str, env: Any) -> NDArray[np.uint8]:
     zoom = max(_SMALLEST_FRAME // max(frame.shape[:2]), 1)
     return np.broadcast_to(frame, (*frame.shape[:2], 3)).repeat(zoom, 0).repeat(zoom, 1)
 
-    @contextmanager
-    def _playing(self, number: int) -> Iterator[None]:
-        """The episode draws from the global generators what it did when it was scored."""
-        outside = _swap_generators(self._generators[number])
-        try:
-            with blaming(self._recipe.name):
-                yield
-        finally:
-            self._generators[number] = _swap_generators(outside)
+
+def seeded_generators(seed: int) -> Any:
+    return random.Random(seed).getstate(), np.random.RandomState(seed % 2**32).get_state()
 
 
-def _swap_generators(states: Any) -> Any:
+def swap_generators(states: Any) -> Any:
+    """Give the global generators these states, and return those that they had."""
     before = random.getstate(), np.random.get_state()
     random.setstate(states[0])
     np.random.set_state(states[1])

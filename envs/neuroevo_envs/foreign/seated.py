@@ -1,20 +1,16 @@
 """Making a PettingZoo env, and stepping one through a game, whether in turns or at once."""
 
-import random
 import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 
 from neuroevo_envs.core.errors import InputError, blaming
-from neuroevo_envs.foreign.recipe import Wrapping, _takes
-from neuroevo_envs.foreign.rendering import frame_of
+from neuroevo_envs.foreign.recipe import Wrapping, takes_keyword
 
 Mover = Callable[[Any, Mapping[str, Any]], Any]
 """One agent in one game: from its observation and its `info` to its action."""
@@ -36,7 +32,9 @@ class SeatedRecipe:
 
     def make(self, **overrides: Any) -> Any:
         keywords = {**self.keywords, **overrides}
-        mode = None if _takes(self.source, "render_mode") else keywords.pop("render_mode", None)
+        mode = (
+            None if takes_keyword(self.source, "render_mode") else keywords.pop("render_mode", None)
+        )
         with blaming(self.name):
             env = self.source(**keywords)
             for wrap, own in self.wrappers:
@@ -199,42 +197,3 @@ class Sitting:
 
     def _bad_reward(self) -> InputError:
         return breach(self._name, "each agent's reward should be one number")
-
-
-class Screening:
-    """A recorded game that draws. `script` has each seat's actions, by its name."""
-
-    def __init__(self, recipe: SeatedRecipe, seed: int, script: Mapping[str, list[Any]]) -> None:
-        self._name, self._env = recipe.name, recipe.make(render_mode="rgb_array")
-        self._left = {name: actions[::-1] for name, actions in script.items()}
-        movers = Joining(lambda agent: self._mover(seat_name(agent, script)))
-        random.seed(seed)
-        np.random.seed(seed)
-        with blaming(self._name):
-            sitting = Sitting(self._name, self._env, seed, movers)
-        self._steps = islice(sitting.steps, recipe.max_episode_steps)
-
-    def frames_per_second(self) -> float:
-        return float(self._env.metadata.get("render_fps") or 30)
-
-    def advance(self) -> bool:
-        with blaming(self._name):
-            try:
-                return any(self._left.values()) and next(self._steps, False) is None
-            except _OffScriptError:  # the env ignores its seed
-                return False
-
-    def film(self) -> NDArray[np.uint8]:
-        return frame_of(self._name, self._env)
-
-    def _mover(self, name: str) -> Mover:
-        def move(observation: Any, info: Mapping[str, Any]) -> Any:
-            if not self._left[name]:
-                raise _OffScriptError
-            return self._left[name].pop()
-
-        return move
-
-
-class _OffScriptError(Exception):
-    pass

@@ -125,7 +125,10 @@ def sides_from(rewards: NDArray[np.float64], steps: NDArray[np.float64]) -> Side
     correlation = scaled.T @ scaled
     beyond_chance = np.tanh((2.5 + np.log10(seats)) / np.sqrt(max(games - 4, 1)))
     cancel_out = np.square(rest.sum(1)).sum() < 0.25 * np.square(spread).sum()
-    if not (cancel_out or correlation.min() < -beyond_chance):
+    # Some share a reward that says nothing of another's, as hunters do whose prey is seldom caught.
+    is_shared = (correlation > 0.999).sum(1) > 1
+    has_clique = is_shared & (correlation[:, is_open] < beyond_chance).any(1)
+    if not (cancel_out or has_clique.any() or correlation.min() < -beyond_chance):
         return (tuple(range(seats)),)
     count, labels = connected_components(correlation > _TOGETHER, directed=False)
     return tuple(tuple(np.flatnonzero(labels == side).tolist()) for side in range(count))

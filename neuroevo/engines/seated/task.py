@@ -34,8 +34,11 @@ class PettingZooTask:
         """The names that it imports."""
         source, limit = import_named(entry_point), settings.pop("max_episode_steps", None)
         keywords.check_storable(settings, self.wrappers)
-        own, wrappings = keywords.with_switches(source, settings), naming.wrappings(self.wrappers)
-        self.settings = own | ({"max_episode_steps": limit} if keywords.step_limit(limit) else {})
+        keep_text = keywords.switch("keep_text", settings.pop("keep_text", False))
+        own = settings if keep_text else keywords.with_switches(source, settings)
+        ours = {"max_episode_steps": keywords.step_limit(limit), "keep_text": keep_text}
+        self.settings = own | {key: value for key, value in ours.items() if value}
+        wrappings = naming.wrappings(self.wrappers, keep_text)
         limit = limit or DEFAULT_MAX_EPISODE_STEPS
         self.recipe = SeatedRecipe(self.id, source, own, limit, wrappings)
         env = self.recipe.make()
@@ -99,7 +102,7 @@ def seated_task(table: Any) -> SeatedTask:
         return table
     if not isinstance(table, Mapping):
         raise InputError(f"should be a table, not {table!r}")
-    ours = ("id", "entry_point", "wrappers")
+    ours = ("id", "entry_point", "wrappers", "keep_text")
     settings = {k.lower() if k.lower() in ours else k: value for k, value in table.items()}
     key, name = naming.resolved(settings.pop("id", None), settings.pop("entry_point", None))
     if key == "entry_point":

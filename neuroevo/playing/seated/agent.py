@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from neuroevo.engines import Compute
+from neuroevo.engines.matches import CUT
 from neuroevo.engines.seated.court import Fixtures
 from neuroevo.engines.seated.movers import Player
 from neuroevo.engines.seated.seating import Sides
@@ -97,6 +98,8 @@ class SeatedAgent:
         with closing(self._contest(against)) as contest:
             own, others, steps = contest.play(self._fixtures(torch.arange(episodes) + seed))
         results = {"reward": own, "steps": steps.long()}
+        if not self.task.game and (cut := steps >= self.task.recipe.max_episode_steps).any():
+            results[CUT] = cut
         if len(self.sides) > 1 and len(self.lineup.seating.roles) == 1:
             results |= {"won": own > others, "drawn": own == others, "lost": own < others}
         return Evaluation({k: v.numpy() for k, v in results.items()}, seed, contest.engine_name)

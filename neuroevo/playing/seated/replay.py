@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import itertools
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,16 +11,18 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from neuroevo.engines.seated.movers import Player
-from neuroevo.playing.replay import _PATIENCE_SECONDS, _needs_another_process
+from neuroevo.playing.replay import PATIENCE_SECONDS, drawing_process
 from neuroevo_envs.core.actions import for_rules
-from neuroevo_envs.foreign.rendering import headless_variables
-from neuroevo_envs.foreign.seated import Mover, Screening, SeatedRecipe
+from neuroevo_envs.foreign.screening import Screenings
+from neuroevo_envs.foreign.seated import Mover, SeatedRecipe
 from neuroevo_envs.game import Game
 from neuroevo_envs.gym_envs.tables import Tables
-from neuroevo_envs.processes.remote import NotSendableError, Remote
+from neuroevo_envs.processes.remote import Remote
 
 if TYPE_CHECKING:
     import pygame
+
+_numbers = itertools.count()
 
 
 class CompiledReplay:
@@ -70,9 +73,9 @@ class ForeignReplay:
     def __init__(
         self, recipe: SeatedRecipe, seed: int, script: Mapping[str, list[Any]], *, is_ours: bool
     ) -> None:
-        make = partial(Screening, recipe, seed, script)
-        self._screening = (None if is_ours else _in_another_process(make, recipe.name)) or make()
-        self.frames_per_second: float = self._ask("frames_per_second")
+        self._number = next(_numbers)
+        self._screenings = Screenings(recipe) if is_ours else _screenings_for(recipe, self._number)
+        self.frames_per_second: float = self._ask("open", seed, script)
 
     def advance(self) -> bool:
         return bool(self._ask("advance"))
@@ -82,18 +85,13 @@ class ForeignReplay:
 
         return canvas.from_pixels(self._ask("film"))
 
-    def _ask(self, method: str) -> Any:
-        if isinstance(self._screening, Remote):
-            return self._screening.call(method, patience=_PATIENCE_SECONDS)
-        return getattr(self._screening, method)()
+    def _ask(self, method: str, *arguments: Any) -> Any:
+        if isinstance(self._screenings, Screenings):
+            return getattr(self._screenings, method)(self._number, *arguments)
+        return self._screenings.call(method, self._number, *arguments, patience=PATIENCE_SECONDS)
 
 
-def _in_another_process(make: partial[Screening], name: str) -> Remote | None:
-    try:
-        remote = Remote(make, f"the process that draws {name}", headless_variables(), is_quiet=True)
-        remote.wait_until_ready()
-    except NotSendableError:
-        if _needs_another_process.get():
-            raise
-        return None
-    return remote
+def _screenings_for(recipe: SeatedRecipe, number: int) -> Screenings | Remote:
+    return drawing_process(partial(Screenings, recipe), recipe.name, recipe, number) or Screenings(
+        recipe
+    )

@@ -117,7 +117,7 @@ class EpisodeSettings(AskTellExperiment):
     @classmethod
     def _read_policy(cls, table: Any, info: ValidationInfo) -> Any:
         """With no `kind`, it is the first that the algorithm can evolve."""
-        suited = _policies_for(info.data.get("algorithm", GASettings()))
+        suited = policies_for(info.data.get("algorithm", GASettings()))
         return by_kind(suited | POLICIES, Policy)(table)
 
     @model_validator(mode="after")
@@ -146,7 +146,7 @@ class EpisodeSettings(AskTellExperiment):
         if not isinstance(policy.layout, algorithm.layout_class or type(None)):
             raise InputError(
                 f"algorithm.kind = {algorithm.kind!r} cannot evolve the genomes of policy.kind = "
-                f"{self.policy.kind!r}. It takes {', '.join(_policies_for(algorithm)) or 'others'}"
+                f"{self.policy.kind!r}. It takes {', '.join(policies_for(algorithm)) or 'others'}"
             )
         algorithm.check_fit(policy.genes, policy.choices)
         if (normalise := getattr(self.policy, "normalise", False)) and policy.inputs is None:
@@ -190,5 +190,5 @@ class EpisodeSettings(AskTellExperiment):
             raise InputError("validation.by_fitness cannot go with a validation.formula")
 
 
-def _policies_for(algorithm: AlgorithmSettings) -> dict[str, type[PolicySettings]]:
+def policies_for(algorithm: AlgorithmSettings) -> dict[str, type[PolicySettings]]:
     return {k: each for k, each in POLICIES.items() if each.layout_class is algorithm.layout_class}

@@ -32,28 +32,36 @@ class LeagueProblem(SeatedProblem):
     def __init__(self, settings: SelfPlaySettings, compute: Compute) -> None:
         super().__init__(settings, compute)
         self.league = League.empty(self.lineup.genes)
+        self._inherited = self.league.genomes
+        """The champions of the run's start, until the first generation lets them join."""
         self._rounds = self._chosen_rounds()
 
     def first_genomes(self, saved: Saved[Any] | None) -> Tensor | None:
-        genomes, pace = super().first_genomes(saved), self._pace
-        for genome in starting.champions_in(saved) if saved else ():
-            self._admit(genome, 0)
-        pace.validation_steps = 0  # or the first champions would wait until that was paid off
+        genomes = super().first_genomes(saved)
+        if saved:
+            self._inherited = starting.champions_in(saved)
         return genomes
 
     def prepare(self, generation: int) -> bool:
         """Fitness keeps its meaning only until a champion joins."""
+        if len(self._inherited):
+            for genome in self._inherited:
+                self._admit(genome, generation)
+            self._inherited = self._inherited[:0]
+            self._pace.validation_steps = 0  # or new champions would wait until that was paid off
         return super().prepare(generation) or 0 < generation == self._pace.validated
 
     def metrics(self, champions: Champions) -> dict[str, float]:
         return {"league_rating": float(self.league.ratings[-1:].sum())}
 
     def state(self) -> Snapshot:
-        return super().state() | prefixed("league", self.league._asdict())
+        inherited = {"inherited": self._inherited} if len(self._inherited) else {}
+        return super().state() | prefixed("league", self.league._asdict()) | inherited
 
     def restore(self, state: Snapshot) -> None:
         super().restore(state)
         self.league = League(**under("league", state))
+        self._inherited = state.get("inherited", self.league.genomes[:0])
 
     def _rivals(
         self, candidates: Candidates, shape: tuple[int, int], generation: int

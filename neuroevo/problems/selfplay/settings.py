@@ -22,7 +22,7 @@ from neuroevo.engines.seated.task import (
 from neuroevo.policies import POLICIES, Policy, PolicySettings
 from neuroevo.problems.episodes import formula
 from neuroevo.problems.episodes.scoring import Fitness
-from neuroevo.problems.episodes.settings import _policies_for
+from neuroevo.problems.episodes.settings import policies_for
 from neuroevo.protocol import tables
 from neuroevo.usercode.names import unmarked
 from neuroevo.usercode.plugins import by_kind
@@ -172,7 +172,7 @@ class SelfPlaySettings(AskTellExperiment):
     @classmethod
     def _read_policy(cls, table: Any, info: ValidationInfo) -> Any:
         """With no `kind`, it is the first that the algorithm can evolve."""
-        suited = _policies_for(info.data.get("algorithm", GASettings()))
+        suited = policies_for(info.data.get("algorithm", GASettings()))
         return by_kind(suited | POLICIES, Policy)(table)
 
     @model_validator(mode="after")
@@ -195,7 +195,7 @@ class SelfPlaySettings(AskTellExperiment):
                 raise InputError(
                     f"algorithm.kind = {algorithm.kind!r} cannot evolve the genomes of policy.kind "
                     f"= {self.policy.kind!r}. It takes "
-                    f"{', '.join(_policies_for(algorithm)) or 'others'}"
+                    f"{', '.join(policies_for(algorithm)) or 'others'}"
                 )
             algorithm.check_fit(policy.genes, policy.choices)
         normalise = getattr(self.policy, "normalise", False)

@@ -121,6 +121,7 @@ def test_sides_follow_from_whose_rewards_go_together():
     luck, steps = np.random.default_rng(0).normal(size=(4, 60)), np.arange(60.0)
     cases = {
         ((0, 2), (1,)): [luck[0], -luck[0], luck[0]],
+        ((0, 1), (2,)): [luck[0], luck[0], luck[1]],
         ((0, 1, 2),): luck[:3],
         ((0,), (1,)): [steps + luck[0], steps - luck[0]],  # both are paid for lasting
         ((0, 1),): [steps, steps],
