@@ -79,8 +79,11 @@ class LeagueProblem(SeatedProblem):
         return rounds * games_a_round(len(self.sides)) + validation.scored_episodes
 
     def _trial(self, champion: Tensor, generation: int, report: Report) -> None:
+        earlier = self._mixture(int(self.league.born[-1])) if generation else None
         self._admit(champion, generation)
-        league, report.best = self.league, self._best(generation)
+        league, best = self.league, self._best(generation)
+        if earlier is None or not all(map(Tensor.equal, earlier, self._mixture(generation))):
+            report.best = best
         report.scalars |= {
             "league/score_against_random": self.best_score,
             "league/rating_of_mixture": float(league.ratings @ league.shares),
@@ -127,13 +130,14 @@ class LeagueProblem(SeatedProblem):
             self._rounds.seeds,
         )
 
-    def _best(self, generation: int) -> Snapshot:
+    def _mixture(self, generation: int) -> Mixture:
         league, is_in = self.league, self.league.shares > 0
-        best = (
-            Mixture(league.genomes[is_in], league.shares[is_in])
-            if self.settings.at(generation).league.mixed
-            else Mixture.of({"genome": league.genomes[league.ratings.argmax()]})
-        )
+        if self.settings.at(generation).league.mixed:
+            return Mixture(league.genomes[is_in], league.shares[is_in])
+        return Mixture.of({"genome": league.genomes[league.ratings.argmax()]})
+
+    def _best(self, generation: int) -> Snapshot:
+        best = self._mixture(generation)
         self.best_score = self._score_of(best)
         return best.snapshot() | self.lineup.carried() | {"score": self.best_score}
 
