@@ -49,6 +49,10 @@ class SeatedRecipe:
         return env
 
 
+def takes_turns(env: object) -> bool:
+    return isinstance(env, AECEnv)
+
+
 def seats_of(name: str, env: Any) -> dict[str, Hashable]:
     """The name of each seat, and an agent that sits there.
 
@@ -98,7 +102,7 @@ class Sitting:
     def __init__(self, name: str, env: Any, seed: int, movers: Mapping[Any, Mover]) -> None:
         self._name, self._env, self._movers = name, env, movers
         self._paid: defaultdict[Hashable, Any] = defaultdict(float)
-        self._takes_turns = isinstance(env, AECEnv)
+        self._takes_turns = takes_turns(env)
         self._opening = outcome = self._reset(seed)
         self.steps = self._in_turns() if self._takes_turns else self._at_once(outcome)
         """It yields after each step, so the env is played as far as this is read."""

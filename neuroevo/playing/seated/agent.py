@@ -98,7 +98,8 @@ class SeatedAgent:
         with closing(self._contest(against)) as contest:
             own, others, steps = contest.play(self._fixtures(torch.arange(episodes) + seed))
         results = {"reward": own, "steps": steps.long()}
-        if not self.task.game and (cut := steps >= self.task.recipe.max_episode_steps).any():
+        limit = None if self.task.game else self.task.recipe.max_episode_steps
+        if limit and (cut := steps >= limit).any():
             results[CUT] = cut
         if len(self.sides) > 1 and len(self.lineup.seating.roles) == 1:
             results |= {"won": own > others, "drawn": own == others, "lost": own < others}
