@@ -1,5 +1,6 @@
 """What seeded random play shows of a PettingZoo env: who is on whose side, and what it sees."""
 
+import math
 import zlib
 from collections.abc import Mapping
 from contextlib import closing
@@ -18,10 +19,11 @@ from neuroevo.engines.seated.reading import Reader
 from neuroevo.engines.seated.seating import Seating, Sides
 from neuroevo.engines.seated.task import PettingZooTask
 from neuroevo.policies.inputs import Moments
+from neuroevo_envs.core.observations import packed_shape
 from neuroevo_envs.foreign.seated import Mover, SeatedRecipe
 
 _SEEDS = range(1_499_990_000, 1_499_990_200)  # beside those of validation
-_FEWEST_GAMES, _MOVES = 8, 10_000
+_FEWEST_GAMES, _MOVES, _VALUES = 8, 10_000, 2**24
 _MOST_DEALS, _SCRIPTS = 32, 4
 _OPENING_STEPS, _ENDLESS = 20, 30_000
 _TOGETHER = 0.9
@@ -43,10 +45,12 @@ class Findings(NamedTuple):
 def probe(task: PettingZooTask, seating: Seating) -> Findings:
     """An `InputError` if the env cannot be trained on."""
     watcher, played = _Watcher(task.id, seating), list[Played]()
+    values = max(math.prod(packed_shape(role.observation_space)) for role in seating.roles)
+    enough = min(_MOVES, _VALUES // values)
     with closing(Host(task.recipe, seating)) as host:
         for seed in _SEEDS:
             played.append(host.play([[watcher] * len(seating.names)], [seed]))
-            if len(played) >= _FEWEST_GAMES and watcher.moves >= _MOVES:
+            if len(played) >= _FEWEST_GAMES and watcher.moves >= enough:
                 break
         deals = _count_deals(host, max(len(played) // 2, _FEWEST_GAMES))
     rewards, steps = map(np.concat, zip(*played, strict=True))

@@ -110,7 +110,8 @@ def _usual(game: SelfPlayExperiment) -> Table:
     steps = max(int(round(_MOVES * found.steps / max(found.moves, 1), -4)), _FEWEST_STEPS)
     room = steps / (_GENERATIONS * sides * max(found.steps, 1))
     population = min(max(2 ** round(math.log2(room)), 32), 256 if sides > 1 else 64)
-    is_brief = found.moves < _BRIEF_MOVES * len(game.seating.names)
+    sees_images = not game.env.game and all(is_image(role.observation_space) for role in roles)
+    is_brief = found.moves < _BRIEF_MOVES * len(game.seating.names) and not sees_images
     table: Table = {
         "description": f"Default settings for {game.env.id}.",
         "evolution": "self_play",
@@ -129,7 +130,7 @@ def _usual(game: SelfPlayExperiment) -> Table:
         parts.append({"league.shake": _SHAKE})
     if game.env.game:
         parts.append(_COMPILED)
-    elif all(is_image(role.observation_space) for role in roles):
+    elif sees_images:
         parts.append(_FOR_IMAGES)
     elif sides == 1 and max(map(_genes_of_a_team, roles)) > _MAX_TEAM_GENES:
         parts.append({"policy.hidden": []})
