@@ -8,6 +8,7 @@ from torch import Tensor
 
 from neuroevo.engines.seated.deals import Rounds
 from neuroevo.playing.seated.duels import Duels
+from neuroevo.playing.seated.mixture import Mixture
 from neuroevo.playing.seated.ratings import elo, equilibrium
 
 
@@ -56,6 +57,12 @@ class League(NamedTuple):
         while league.size > room:
             league = league._without(league._most_spare())
         return league
+
+    def safest(self) -> Mixture:
+        """The latest member that no other beats, since it has learnt most, or else the mixture."""
+        if len(unbeaten := self.genomes[(self.margins >= 0).all(1)]):
+            return Mixture.of({"genome": unbeaten[-1]})
+        return Mixture(self.genomes[self.shares > 0], self.shares[self.shares > 0])
 
     def _most_spare(self) -> int:
         """The member whose results are most like a later one's. One in the mixture goes last."""

@@ -131,9 +131,9 @@ class LeagueProblem(SeatedProblem):
         )
 
     def _mixture(self, generation: int) -> Mixture:
-        league, is_in = self.league, self.league.shares > 0
+        league = self.league
         if self.settings.at(generation).league.mixed:
-            return Mixture(league.genomes[is_in], league.shares[is_in])
+            return league.safest()
         return Mixture.of({"genome": league.genomes[league.ratings.argmax()]})
 
     def _best(self, generation: int) -> Snapshot:

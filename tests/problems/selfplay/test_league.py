@@ -50,6 +50,11 @@ def test_where_one_champion_is_safe_it_plays_alone_and_ratings_go_on_rising():
     assert late.ratings[-1] > early.ratings[-1] > 0
 
 
+def test_of_champions_that_nobody_beats_the_latest_is_saved():
+    league = league_of([0, 5, 2, 1], lambda a, b: a * (b == 0) - b * (a == 0), room=4)
+    assert league.safest().genomes.tolist() == [[1]]
+
+
 def test_candidates_meet_the_mixture_the_latest_and_the_past_in_their_shares():
     league = league_of([9, 1, 2, 3], lambda a, b: a - b, room=4)
     shares = LeagueSettings(latest=0.2, past=0.4)
