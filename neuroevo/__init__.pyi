@@ -14,6 +14,7 @@ from .algorithms.nsga2.front import NSGA2 as NSGA2
 from .algorithms.restarts import Restarts as Restarts
 from .playing.agent import Agent as Agent
 from .playing.evaluation import Evaluation as Evaluation
+from .playing.seated.agent import SeatedAgent as SeatedAgent
 from .problems.functions.ranges import Choice as Choice
 from .problems.functions.ranges import Float as Float
 from .problems.functions.ranges import Int as Int

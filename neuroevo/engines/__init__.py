@@ -12,6 +12,7 @@ from neuroevo.engines.fused.cpu import FusedEngine
 from neuroevo.engines.matches import Episodes, Matches
 from neuroevo.engines.shortcuts.engine import CheckedEngine
 from neuroevo.engines.stepped.engine import TorchEngine
+from neuroevo.engines.stepped.seated import SeatedEngine
 from neuroevo.engines.stepped.workers import Objection
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
@@ -46,7 +47,7 @@ def _fastest(
     task: Task, policy: Policy, compute: Compute, objection: Objection = lambda _: None
 ) -> Engine:
     if compute.engine == "torch":
-        return TorchEngine(task, policy, compute, objection)
+        return _stepped(task, policy, compute, objection)
     try:
         return make_fused_engine(task, policy, compute)
     except ObstacleError as error:
@@ -59,6 +60,12 @@ def _fastest(
             or task.why_no_twin
         ):
             warnings.warn(f"{error}. Using the torch engine, which is slower", stacklevel=1)
+    return _stepped(task, policy, compute, objection)
+
+
+def _stepped(task: Task, policy: Policy, compute: Compute, objection: Objection) -> Engine:
+    if task.seats > 1:
+        return SeatedEngine(task, policy, compute)
     return TorchEngine(task, policy, compute, objection)
 
 

@@ -13,8 +13,10 @@ from neuroevo.logs import layout
 from neuroevo.logs.groups import labelled
 from neuroevo.logs.metrics import read_metrics
 from neuroevo.playing.agent import Agent
+from neuroevo.playing.seated.agent import SeatedAgent
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.problems.functions.solution import Solution
+from neuroevo.problems.selfplay.experiment import SelfPlayExperiment
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.tools import inference
 from neuroevo.usercode.names import unmarked
@@ -29,7 +31,7 @@ _NOT_THE_METHOD = ("seed", "description", "pictures")
 class Entrant(NamedTuple):
     path: Path
     best: Checkpoint
-    agent: Agent | Solution
+    agent: Agent | SeatedAgent | Solution
     env_steps: int
 
 
@@ -110,7 +112,7 @@ def _enter(run: Path, changes: Mapping[str, Any], compute: Compute, trust: bool)
     agent = best.experiment.with_changes(changes).open(best.require_agent(), compute)
     if isinstance(agent, Solution) and not agent.feasible:
         raise InputError(f"{run} found no point that meets the constraints, so it has no value")
-    if not isinstance(agent, Agent | Solution):
+    if not isinstance(agent, Agent | SeatedAgent | Solution):
         raise InputError(f"{run} holds no agent that plays for a score")
     return Entrant(run, best, agent, int(read_metrics(run)["env_steps"][-1]))
 
@@ -135,7 +137,7 @@ def _refuse_repeats(runs: list[Entrant]) -> None:
 
 def _fresh_episodes(run: Entrant) -> int:
     experiment = run.best.experiment
-    if isinstance(experiment, EpisodeExperiment):
+    if isinstance(experiment, EpisodeExperiment | SelfPlayExperiment):
         return experiment.validation.fresh_episodes
     return _USUAL_EPISODES
 

@@ -8,7 +8,7 @@ from typing import Any
 from neuroevo.algorithms import ALGORITHMS
 from neuroevo.engines import Compute
 from neuroevo.logs import layout
-from neuroevo.problems.episodes.defaults import experiment_for
+from neuroevo.problems.defaults import experiment_for
 from neuroevo.problems.episodes.defaults.starts import suited_to_start
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.protocol import tables
@@ -39,7 +39,7 @@ class Subject:
         has_generations = tables.get(asked, "generations") is not None
         if self.env:
             table = experiment_for(self.env, asked)
-            defaulted = EpisodeExperiment.model_fields.keys() - {"env", "seed"}
+            defaulted = {*EpisodeExperiment.model_fields, "league", "seats"} - {"env", "seed"}
             if has_generations and not kinds_vary:  # as in train, they lift the step budget
                 asked = tables.merged({"max_env_steps": None}, asked)
         elif kinds_vary and isinstance(own := self._own(asked), EpisodeExperiment):

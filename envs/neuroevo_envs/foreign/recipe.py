@@ -14,7 +14,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from neuroevo_envs.core.errors import InputError, blame, blaming
+from neuroevo_envs.core.errors import InputError, SeveralSeatsError, blame, blaming
 from neuroevo_envs.core.observations import parts_of
 
 Env = gym.Env[Any, Any]
@@ -68,7 +68,7 @@ class Recipe:
 
     def _call(self, make: Callable[..., Env], keywords: dict[str, Any]) -> Env:
         own = {key: value for key, value in keywords.items() if key not in _FOR_GYM_MAKE}
-        mode = None if _takes(make, "render_mode") else own.pop("render_mode", None)
+        mode = None if takes_keyword(make, "render_mode") else own.pop("render_mode", None)
         env = self._checked(make(**own), self.name)
         if mode:
             env.unwrapped.render_mode = mode
@@ -78,6 +78,9 @@ class Recipe:
     @staticmethod
     def _checked(env: Any, maker: str) -> Env:
         if not isinstance(env, gym.Env):
+            homes = {kind.__module__.partition(".")[0] for kind in type(env).__mro__}
+            if "pettingzoo" in homes or hasattr(env, "possible_agents"):
+                raise SeveralSeatsError(maker)
             kind = f"{type(env).__module__}.{type(env).__name__}"
             raise InputError(f"{maker} should give one gymnasium.Env, not {kind}")
         return env
@@ -133,6 +136,6 @@ def _warn_once(text: str) -> None:
     warnings.warn(text, stacklevel=1)
 
 
-def _takes(function: Callable[..., Any], keyword: str) -> bool:
+def takes_keyword(function: Callable[..., Any], keyword: str) -> bool:
     parameters = inspect.signature(function).parameters
     return keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())

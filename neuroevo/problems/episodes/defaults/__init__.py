@@ -15,6 +15,7 @@ from neuroevo.problems.episodes.defaults.kinds import KIND_FOR_POLICY, for_kind
 from neuroevo.problems.episodes.defaults.recipes import Table
 from neuroevo.problems.episodes.defaults.training_envs import training_envs
 from neuroevo.protocol import tables
+from neuroevo_envs.core.errors import SeveralSeatsError
 
 _GIVES_WAY: dict[str, Table] = {
     "fitness.episodes": {"fitness.steps": None},
@@ -28,6 +29,8 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
     """A table of settings, for `changes` to go on top of."""
     changes = tables.merged({"env": {"id": env}}, changes)
     task = Task.from_table(changes["env"])
+    if task.seats > 1:
+        raise SeveralSeatsError(task.id)
     asked = {key.lower(): value for key, value in tables.flattened(changes).items()}
     engine, kind, policy = (
         str(asked.get(key, "")).lower() for key in ("engine", "algorithm.kind", "policy.kind")
