@@ -26,7 +26,7 @@ class Play(cli.Playing):
 
     game: Annotated[tyro.conf.Positional[str], shown_as("GAME")] = _FIRST
     """A bundled game's name, any env as ID or module:ID, or a PettingZoo env as module:function."""
-    against: Annotated[str | None, shown_as("CHECKPOINT")] = None
+    against: Annotated[str | None, shown_as("RIVAL")] = None
     """Your rival: an agent, `random` or MODULE:FUNCTION. By default it is a bundled game's shipped
     agent, or else random. In a game of one seat, an agent plays the same seed alongside."""
     seat: Annotated[str | None, shown_as("SEAT")] = None

@@ -1,6 +1,6 @@
 """Connect Four agents against OpenSpiel's MCTS: `python studies/connect_four.py [RUN ...]`
 
-It needs `pip install open_spiel`. With no run, it scores the shipped agent. The games are
+It needs the `bench` extra. With no run, it scores the shipped agent. The games are
 OpenSpiel's own, from the empty board, with each seat in turn.
 """
 

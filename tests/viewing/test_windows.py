@@ -50,6 +50,28 @@ def test_a_person_plays_against_an_agent_with_quick_keys(screen, spawn):
     assert process.wait() == 0
 
 
+@pytest.mark.slow
+def test_a_click_in_a_resized_window_drops_a_disc_and_the_agent_replies(screen, spawn):
+    env = gym.make("neuroevo/ConnectFour-v0", render_mode="rgb_array")
+    env.reset(seed=0)
+    process = spawn("-m", "neuroevo.play", "connect-four", "--seed", 0, env=screen.env)
+    screen.focus("neuroevo: connect-four", process)
+    wait_until(partial(screen.shows, env.render()))
+    height, width, _ = screen.picture().shape
+    screen.xdotool("windowsize", "--sync", screen.window, width + 400, height)
+    wait_until(lambda: (screen.picture()[:, :199] == canvas.BACKGROUND).all())
+    screen.xdotool("mousemove", "--window", screen.window, 200 + 104, 200, "click", 1)
+    wait_until(lambda: (screen.picture()[300:] == canvas.RED).all(2).any())
+    screen.xdotool("windowsize", "--sync", screen.window, width, height)
+
+    agent = neuroevo.load("connect-four")
+    env = gym.make("neuroevo/ConnectFour-v0", render_mode="rgb_array", opponent=agent)
+    env.reset(seed=0), env.step(1)
+    wait_until(partial(screen.shows, env.render()))
+    screen.keys("Escape")
+    assert process.wait() == 0
+
+
 def test_render_pauses_steps_and_moves_to_the_next_game(screen, spawn):
     process = spawn(
         "-m", "neuroevo.render", "snake-classic", "--panel", "--seed", 8, env=screen.env
