@@ -22,6 +22,8 @@ Forward = Callable[[Floats, Floats, int, Floats], None]
 """(weights, inputs, index of the first input, scratch). Results go to the scratch."""
 
 _REGISTERS = 24
+_LONG_SUM = 64
+"""With so many inputs, the processor cannot look past one block's sums to start on the next."""
 
 
 class Form(NamedTuple):
@@ -90,6 +92,8 @@ def compile_network(
         elif is_last and depth and outputs == 1 and form is ALONE:
             layer, room = _dot_product(inputs, weights_at, outputs_at), form.padded(inputs)
             layout, size = np.append(np.arange(inputs), room), room + WIDTH
+        elif form is ALONE and inputs >= _LONG_SUM and form.padded(outputs) % (2 * WIDTH) == 0:
+            layer = _dense_in_pairs(inputs, *place, activation)
         else:
             layer = _dense(inputs, *place, activation, form.get)
             if form is ABREAST and inputs <= _REGISTERS:
@@ -134,6 +138,37 @@ def _dense(
             if inputs % 2 == 0:
                 odd += load(weights, first + (inputs - 1) * WIDTH) * get(values, start + inputs - 1)
             store(scratch, outputs_at + block, activation(even + odd))
+
+    return dense
+
+
+def _dense_in_pairs(
+    inputs: int,
+    weights_at: int,
+    outputs_at: int,
+    outputs: int,
+    activation: Callable[[Lanes], Lanes],
+) -> Forward:
+    """`_dense` for one episode, two blocks at a time. The sums are the same."""
+    apart = WIDTH * (inputs + 1)
+
+    @compiled
+    def dense(weights: Floats, values: Floats, start: int, scratch: Floats) -> None:
+        for block in range(0, outputs, 2 * WIDTH):
+            at = weights_at + block * (inputs + 1)
+            odd, next_odd = load(weights, at), load(weights, at + apart)
+            at, value = at + WIDTH, values[start]
+            even, next_even = load(weights, at) * value, load(weights, at + apart) * value
+            for index in range(1, inputs, 2):
+                at, value = at + WIDTH, values[np.uint64(start + index)]
+                odd += load(weights, at) * value
+                next_odd += load(weights, at + apart) * value
+                if inputs % 2 or index + 1 < inputs:
+                    at, value = at + WIDTH, values[np.uint64(start + index + 1)]
+                    even += load(weights, at) * value
+                    next_even += load(weights, at + apart) * value
+            store(scratch, outputs_at + block, activation(even + odd))
+            store(scratch, outputs_at + block + WIDTH, activation(next_even + next_odd))
 
     return dense
 

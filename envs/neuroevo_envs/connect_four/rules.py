@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from neuroevo_envs.compiled import compiled, stream
+from neuroevo_envs.compiled.lanes import count_set
 from neuroevo_envs.connect_four.board import (
     BOARD,
     COLUMNS,
@@ -18,6 +20,10 @@ from neuroevo_envs.connect_four.board import (
 from neuroevo_envs.game import State, Status
 
 NOBODY = -1
+
+_COLUMN, _ROW = np.divmod(np.arange(SIDEWAYS * COLUMNS), SIDEWAYS)
+_PLACES = (COLUMNS + 2 * ((ROWS - 1 - _ROW) * COLUMNS + _COLUMN)).astype(np.uint64)
+"""By a cell's bit, where it is in the board's observation."""
 
 
 @compiled
@@ -55,11 +61,13 @@ def step(state: State, column: int, rewards: NDArray[Any]) -> None:
 def observe_board(state: State, seat: int, out: NDArray[Any]) -> None:
     """The action mask, and then [rows from the top, columns, own or rival's]."""
     write_mask(state, seat, out)
-    own, rival = state.discs[seat], state.discs[1 - seat]
-    for row in range(ROWS):
-        for column in range(COLUMNS):
-            bit, at = SIDEWAYS * column + ROWS - 1 - row, COLUMNS + 2 * (row * COLUMNS + column)
-            out[at], out[at + 1] = (own >> bit) & 1, (rival >> bit) & 1
+    for item in range(2 * ROWS * COLUMNS):
+        out[COLUMNS + item] = 0
+    for side in range(2):
+        left = state.discs[seat ^ side]
+        while left:
+            out[_PLACES[count_set(~left & (left - 1))] + np.uint64(side)] = 1
+            left &= left - 1
 
 
 @compiled
