@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from neuroevo.engines.probe.random_play import MAX_FAILURES
 from neuroevo.engines.probe.traits import SEED
 from neuroevo.engines.shortcuts import plain
 from neuroevo.engines.stepped.drivers import Driver, GameDriver
@@ -12,9 +13,9 @@ from neuroevo.engines.stepped.foreign_drivers import LocomotionDriver, VectorEnv
 from neuroevo.engines.stepped.single_envs import SingleEnvDriver
 from neuroevo.engines.stepped.traces import Trace
 from neuroevo.engines.task import Shortcut, Task
-from neuroevo_envs.core.errors import InputError, describe
+from neuroevo_envs.core.errors import InputError, UsersCodeError, describe
 from neuroevo_envs.foreign.fingerprint import Fingerprint
-from neuroevo_envs.foreign.recipe import Env, creator_of, layers_of
+from neuroevo_envs.foreign.recipe import creator_of, layers_of
 
 CAUSES: dict[Shortcut, str] = {
     "twin": "the env plays differently",
@@ -24,7 +25,7 @@ CAUSES: dict[Shortcut, str] = {
 }
 
 _FIRST_STEPS = 30
-_RIVALS = 8
+_RIVALS, _TRIES_FOR_LEFTOVERS = 8, 4
 _OPENINGS, _OPENING_STEPS = 100, 4
 
 
@@ -38,22 +39,25 @@ class Referee:
     def __init__(self, task: Task) -> None:
         self.task, self._plain = task, plain.plain_driver(task)
         self._stand_ins: dict[Shortcut, Driver] = {}
-        self.trace = plain.at_random(task, self._plain, [SEED], _FIRST_STEPS)
+        for seed in range(SEED, SEED + MAX_FAILURES):
+            if not (trace := plain.at_random(task, self._plain, [seed], _FIRST_STEPS)).has_failed:
+                break
+        self.trace = trace
         """An episode as the plain way plays it: the longest so far, or the last to differ."""
         self._classes = [type(each) for env in self._plain.envs for each in layers_of(env)]
 
     def fingerprint(self) -> Fingerprint:
         recipe = self.task.recipe
-        roots = {f"layer {at}": kind for at, kind in enumerate(self._classes)}
-        makers = creator_of(recipe.source), *(each.wrap for each in recipe.wrappers)
-        return Fingerprint(roots | {f"maker {at}": each for at, each in enumerate(makers)})
+        roots = creator_of(recipe.source), *(each.wrap for each in recipe.wrappers), *self._classes
+        return Fingerprint((getattr(each, "__name__", "the factory"), each) for each in roots)
 
     def without_false_stand_ins(self, task: Task) -> Task:
         """A first check, on random play. It finds the same wherever a run is taken up."""
         if task.twin and (cause := self.objection_to("twin", self.trace)):
             task = task.without("twin", cause=cause)
         if task.has_foreign_vector_env and (cause := self.objection_to("vector env", self.trace)):
-            task = task.without("vector env", cause=cause)
+            # Many take other keywords or give other spaces, and so never claimed to be the same.
+            task = task.without("vector env", cause=cause * (cause == CAUSES["vector env"]))
         return task
 
     def objection_to(self, stand_in: Shortcut, trace: Trace) -> str | None:
@@ -69,7 +73,7 @@ class Referee:
     def first_fault(self, task: Task) -> Shortcut | None:
         """The same first check, of instances that are used and that take turns."""
         with closing(SingleEnvDriver(task.played(dropped={}))) as driver:
-            plain.at_random(task, driver, [SEED + 1, SEED + 2], _FIRST_STEPS)
+            plain.at_random(task, driver, [SEED + 1], _FIRST_STEPS)
             if not plain.agree(self.trace, plain.replayed(task, driver, self.trace)):
                 self._check_repeatable()
                 self._check_wrappers()
@@ -124,14 +128,19 @@ class Referee:
         with closing(SingleEnvDriver(self.task.played(dropped={}).without("reuse"))) as driver:
             seeds = range(SEED + 1, SEED + 1 + rivals)
             tries = (plain.replayed(self.task, driver, self.trace, seed) for seed in seeds)
-            return not all(plain.agree(self.trace, each) for each in tries)
+            try:
+                return not all(plain.agree(self.trace, each) for each in tries)
+            except UsersCodeError:  # as when only one instance can be open
+                return True
 
     def _remembers(self, used: SingleEnvDriver) -> bool:
         """What a reset leaves behind may show only rarely, as a sticky last action does."""
-        for driver in (used, self._plain):
-            plain.at_random(self.task, driver, [SEED], 1)
-        ours, theirs = (_flags_in(each.envs) for each in (used, self._plain))
-        if ours == theirs:
+        new = _flags_after_reset(self._plain)
+        for seed in range(SEED, SEED + _TRIES_FOR_LEFTOVERS):
+            plain.at_random(self.task, used, [seed], _OPENING_STEPS)
+            if _flags_after_reset(used) != new:
+                break
+        else:
             return False
         seeds = range(SEED, SEED + _OPENINGS)
         traces = [plain.at_random(self.task, used, [seed], _OPENING_STEPS) for seed in seeds]
@@ -165,9 +174,11 @@ class Referee:
             return not plain.agree(self.trace, plain.replayed(task, used, self.trace))
 
 
-def _flags_in(envs: list[Env]) -> dict[str, Any]:
-    """The whole numbers and flags that the first holds. Anything else would show at once."""
-    values = Fingerprint({"env": envs[:1]}).values
+def _flags_after_reset(driver: SingleEnvDriver) -> dict[str, Any]:
+    """The whole numbers and flags that an instance holds. Anything else would show at once."""
+    driver.start(np.array([SEED]))
+    driver.finish()
+    values = Fingerprint([("env", driver.envs[:1])]).values
     return {
         k: v for k, v in values.items() if str(v).lstrip("-").isdigit() or v in ("True", "False")
     }
@@ -177,5 +188,5 @@ def settled(task: Task) -> Task:
     """`task`, without any twin or vector env that fails the first check."""
     if not (task.twin or task.has_foreign_vector_env):
         return task
-    with closing(Referee(task)) as referee:
+    with closing(Referee(task.played(survives_errors=True))) as referee:
         return referee.without_false_stand_ins(task)
