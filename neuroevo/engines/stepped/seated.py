@@ -110,7 +110,7 @@ class _Seat:
 
     def _grid(self, values: NDArray[Any]) -> torch.Tensor:
         """[episodes in all, ...] as [matches, episodes, ...]."""
-        return torch.tensor(values, device=self._device).unflatten(0, self._shape)
+        return torch.unflatten(torch.tensor(values, device=self._device), 0, self._shape)
 
 
 def _slices(total: int, size: int) -> list[slice]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from pettingzoo import AECEnv
 from pettingzoo.utils import parallel_to_aec
 
 from neuroevo.engines.seated.movers import FunctionPlayer, Player, RandomPlayer
@@ -18,7 +19,6 @@ from neuroevo_envs.core.actions import is_legal
 from neuroevo_envs.core.errors import InputError, blaming, choose
 from neuroevo_envs.core.observations import MASK, flat_mask
 from neuroevo_envs.foreign.rendering import frame_of
-from neuroevo_envs.foreign.seated import takes_turns
 
 _SECONDS_TO_REPLY = 0.4
 """In a game of turns, so that each move is seen by itself."""
@@ -45,8 +45,9 @@ class Versus:
             raise InputError(f"{task.id} cannot be shown: it has no rgb_array render mode")
         self._name, self._game, self._seed = task.id, task.game, seed
         env = as_pettingzoo(task).recipe.make(render_mode="rgb_array")
-        self._is_in_turns = takes_turns(env) and not env.metadata.get("is_parallelizable")
-        self._unwrapped, self.env = env.unwrapped, env if takes_turns(env) else parallel_to_aec(env)
+        is_aec = isinstance(env, AECEnv)
+        self._is_in_turns = is_aec and not env.metadata.get("is_parallelizable")
+        self._unwrapped, self.env = env.unwrapped, env if is_aec else parallel_to_aec(env)
         names = list(env.possible_agents)
         seat = number * self._is_in_turns % len(names) if seat is None else seat
         player = _player(task, rival, seed)

@@ -42,3 +42,8 @@ def test_a_mistake_is_named(command, tmp_path, changes, cause):
     outcome = command("check-game", env_id)
     assert (outcome.code, outcome.err.count("error:")) == (2, 1), outcome.err
     assert cause in outcome.err
+
+
+@slow
+def test_the_manuals_pong_is_sound(command):
+    assert command("check-game", "examples.pong:Pong-v0", "--json").json["sound"]
