@@ -4,6 +4,7 @@ from neuroevo.protocol.world import Playable, World
 
 WORLD = World(
     playable={"volley": Playable("neuroevo/Volley-v0", pace=None, rival="volley")},
+    experiments=("volley",),
     gpu_trials={
         "volley": {
             "evolution": "self_play",

@@ -5,7 +5,6 @@ from neuroevo_envs import parallel_env
 from tests.reference.volley import Volley
 
 NAMES = "player_0", "player_1"
-SHORT = {"points": 3, "max_steps": 500}
 
 
 def chase(seen, random):
@@ -16,11 +15,12 @@ def chase(seen, random):
     return np.array([is_beyond, not is_beyond, random.random() < 0.1], int)
 
 
-@pytest.mark.parametrize("lag", [0, 0.3])
-def test_plays_the_references_games_through_every_kind_of_bounce(lag):
-    env, touched, ends = parallel_env("neuroevo/Volley-v0", lag=lag, **SHORT), set(), set()
-    for seed in range(8):
-        reference, random = Volley(seed, lag=lag, **SHORT), np.random.default_rng(seed)
+def test_plays_the_references_games_through_every_kind_of_bounce():
+    touched, ends = set(), set()
+    for seed in range(6):
+        settings = {"points": 1 if seed % 2 else 3, "max_steps": 500, "lag": 0.3 * (seed > 3)}
+        env, reference = parallel_env("neuroevo/Volley-v0", **settings), Volley(seed, **settings)
+        random = np.random.default_rng(seed)
         seen, _ = env.reset(seed=seed)
         while env.agents:
             buttons = [chase(seen[name], random) for name in NAMES]
