@@ -12,7 +12,7 @@ from neuroevo_envs.core.errors import InputError
 
 CHORUS, ROUND = "tests.toy_games:Chorus-v0", "tests.toy_games:Round-v0"
 CASES = {
-    "in turns": ({"id": "neuroevo/ConnectFour-v0", "opening": 3}, "mlp", [4]),
+    "in turns": ({"id": "neuroevo/ConnectFour-v0", "opening": 3}, "mlp", [20]),
     "abreast": ({"id": CHORUS, "acts": "multi_discrete", "masked": True}, "rnn", [3]),
     "apart": ({"id": CHORUS, "sees": "discrete", "acts": "box"}, "mlp", [3]),
     "memories in turns": ({"id": ROUND, "acts": "multi_binary"}, "rnn", [3]),
