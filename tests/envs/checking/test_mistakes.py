@@ -5,7 +5,7 @@ import json
 import gymnasium as gym
 import pytest
 
-from neuroevo_envs import GAMES, checking
+from neuroevo_envs import checking
 from neuroevo_envs.core.errors import InputError
 from tests.envs.checking.games import write
 
@@ -183,15 +183,6 @@ MISTAKES = [
         "'visits' cannot be list",
     ),
 ]
-
-
-@pytest.fixture(autouse=True)
-def brief(monkeypatch, tmp_path):
-    monkeypatch.setattr(checking, "_THOROUGH", checking._BRIEF)
-    monkeypatch.syspath_prepend(tmp_path)
-    yield
-    for env_id in [each for each in GAMES if each.startswith("hunt")]:
-        del GAMES[env_id], gym.registry[env_id]
 
 
 @pytest.mark.parametrize(("changes", "line", "phrases"), MISTAKES)

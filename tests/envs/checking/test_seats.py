@@ -1,9 +1,7 @@
 """The mistakes that only a game with several seats can make."""
 
-import gymnasium as gym
 import pytest
 
-from neuroevo_envs import GAMES, checking
 from tests.envs.checking.games import write
 
 IN_TURNS = {
@@ -14,15 +12,6 @@ IN_TURNS = {
 }
 PASSES = "state.turn = 1 - state.turn"
 slow = pytest.mark.slow
-
-
-@pytest.fixture(autouse=True)
-def brief(monkeypatch, tmp_path):
-    monkeypatch.setattr(checking, "_THOROUGH", checking._BRIEF)
-    monkeypatch.syspath_prepend(tmp_path)
-    yield
-    for env_id in [each for each in GAMES if each.startswith("hunt")]:
-        del GAMES[env_id], gym.registry[env_id]
 
 
 @pytest.mark.parametrize(
