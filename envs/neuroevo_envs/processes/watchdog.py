@@ -2,7 +2,8 @@
 
 Python handles a signal only between bytecodes, and an env may hang in C code or swallow the
 interrupt. But the signal's number is written to a pipe at once. So a small process reads that pipe,
-running this file as a script, with nothing but the standard library.
+running this file as a script, with nothing but the standard library. It is no `Remote`, whose
+imports (Gymnasium and NumPy) would slow every command.
 """
 
 import faulthandler

@@ -28,7 +28,6 @@ from neuroevo.problems.episodes.validation import (
 )
 from neuroevo.protocol.evolution import FitnessFunction, Report
 from neuroevo.protocol.snapshot import Saved, Snapshot, prefixed, under
-from neuroevo_envs.core.errors import InputError
 
 
 class EpisodeProblem(Problem):
@@ -126,10 +125,7 @@ class EpisodeProblem(Problem):
         return {"genome": genome} | self.policy.carried()
 
     def score_with(self, function: FitnessFunction | None, generation: int) -> None:
-        if function is None and (fitness := self.settings.at(generation).fitness).function:
-            raise InputError(
-                f"this run's fitness is the function {fitness.name}: give it again, as fitness="
-            )
+        self.settings.at(generation).fitness.check_given(function)
         self._function = function
 
     def state(self) -> Snapshot:

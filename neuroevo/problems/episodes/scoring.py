@@ -137,6 +137,12 @@ class Fitness(Scoring):
             for number, text in enumerate(formulas or ())
         }
 
+    def check_given(self, function: FitnessFunction | None) -> None:
+        if self.function and function is None:
+            raise InputError(
+                f"this run's fitness is the function {self.name}: give it again, as fitness="
+            )
+
     def told(self, episodes: Episodes, function: FitnessFunction | None, several: bool) -> Tensor:
         """The fitness for `tell`: [P] or, if the algorithm takes `several`, [P, objectives]."""
         if function:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     SerializeAsAny,
     ValidationInfo,
-    field_validator,
     model_validator,
 )
 from torch import Tensor
@@ -31,9 +31,18 @@ from neuroevo_envs.core.observations import packed_shape
 MAX_MEASURED_VALUES = 2**27
 
 
+def _read_policy(table: Any, info: ValidationInfo) -> Any:
+    suited = policies_for(info.data.get("algorithm", GASettings()))
+    return by_kind(suited | POLICIES, Policy)(table)
+
+
+PolicyTable = Annotated[SerializeAsAny[PolicySettings], BeforeValidator(_read_policy)]
+"""With no `kind`, it is the first that the experiment's algorithm can evolve."""
+
+
 class EpisodeSettings(AskTellExperiment):
     env: TaskTable
-    policy: SerializeAsAny[PolicySettings] = Field({}, validate_default=True)
+    policy: PolicyTable = Field({}, validate_default=True)
     fitness: Fitness = Fitness()
     validation: Validation = Validation()
     action_masks: bool = True
@@ -112,13 +121,6 @@ class EpisodeSettings(AskTellExperiment):
         terms = {"strict": self.strict_env, "survives_errors": self.env_errors == "rank_last"}
         task = task.played(masks=self.action_masks, twin=twin, **terms)
         return task.reading(key for each in self.formulas for key in formula.info_keys(each))
-
-    @field_validator("policy", mode="before")
-    @classmethod
-    def _read_policy(cls, table: Any, info: ValidationInfo) -> Any:
-        """With no `kind`, it is the first that the algorithm can evolve."""
-        suited = policies_for(info.data.get("algorithm", GASettings()))
-        return by_kind(suited | POLICIES, Policy)(table)
 
     @model_validator(mode="after")
     def _check_fit(self) -> Self:

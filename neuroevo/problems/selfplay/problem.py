@@ -20,7 +20,6 @@ from neuroevo.problems.selfplay import starting
 from neuroevo.problems.selfplay.settings import SelfPlaySettings
 from neuroevo.protocol.evolution import FitnessFunction, Report
 from neuroevo.protocol.snapshot import Saved, Snapshot, prefixed, under
-from neuroevo_envs.core.errors import InputError
 
 
 @dataclass
@@ -113,10 +112,7 @@ class SeatedProblem(Problem):
         return {"genome": genome} | self.lineup.carried()
 
     def score_with(self, function: FitnessFunction | None, generation: int) -> None:
-        if function is None and (fitness := self.settings.at(generation).fitness).function:
-            raise InputError(
-                f"this run's fitness is the function {fitness.name}: give it again, as fitness="
-            )
+        self.settings.at(generation).fitness.check_given(function)
         self._function = function
 
     def state(self) -> Snapshot:

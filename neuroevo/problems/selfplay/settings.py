@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from neuroevo.algorithms.ga.genetic import GASettings
 from neuroevo.asktell.experiment import AskTellExperiment
 from neuroevo.engines.engine import check_episode_count
 from neuroevo.engines.seated.probe import Findings, probe
@@ -19,13 +18,11 @@ from neuroevo.engines.seated.task import (
     seated_task,
     seating_of,
 )
-from neuroevo.policies import POLICIES, Policy, PolicySettings
 from neuroevo.problems.episodes import formula
 from neuroevo.problems.episodes.scoring import Fitness
-from neuroevo.problems.episodes.settings import policies_for
+from neuroevo.problems.episodes.settings import PolicyTable, policies_for
 from neuroevo.protocol import tables
 from neuroevo.usercode.names import unmarked
-from neuroevo.usercode.plugins import by_kind
 from neuroevo_envs.core.errors import InputError, choose
 from neuroevo_envs.core.settings import Probability, Settings
 
@@ -100,7 +97,7 @@ class Trials(Settings):
 class SelfPlaySettings(AskTellExperiment):
     evolution: str = "self_play"
     env: SeatedTable
-    policy: SerializeAsAny[PolicySettings] = Field({}, validate_default=True)
+    policy: PolicyTable = Field({}, validate_default=True)
     seats: SeatSettings = SeatSettings()
     league: LeagueSettings = LeagueSettings()
     fitness: Fitness = Fitness(episodes=8)
@@ -167,13 +164,6 @@ class SelfPlaySettings(AskTellExperiment):
         except InputError as error:
             raise InputError(f"{key}: {error}") from None
         return task
-
-    @field_validator("policy", mode="before")
-    @classmethod
-    def _read_policy(cls, table: Any, info: ValidationInfo) -> Any:
-        """With no `kind`, it is the first that the algorithm can evolve."""
-        suited = policies_for(info.data.get("algorithm", GASettings()))
-        return by_kind(suited | POLICIES, Policy)(table)
 
     @model_validator(mode="after")
     def _check_fit(self) -> Self:
