@@ -45,13 +45,16 @@ def hurried(monkeypatch, tmp_path):
         small = quick.changes(source) if isinstance(source, str) else {}
         return load_experiment(source, trust=trust, changes=tables.merged(small, changes))
 
+    def has_played_two(last, _):
+        return last.generation >= min(2, last.experiment.generations)
+
     def save_one_frame(scene, path, *_):
         scene.advance()
         scene.draw()
         path.touch()
 
     monkeypatch.setattr(api, "load_experiment", load_small)
-    monkeypatch.setattr(Checkpoint, "is_complete", lambda last, _: last.generation >= 2)
+    monkeypatch.setattr(Checkpoint, "is_complete", has_played_two)
     monkeypatch.setattr(playback.Playback, "run", playback.Playback.draw)
     monkeypatch.setattr(playback, "show_still", lambda *_: None)
     unseen = watch_callback.WatchCallback(enabled=False)

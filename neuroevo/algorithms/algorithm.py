@@ -168,7 +168,7 @@ class Algorithm(ABC, Generic[SettingsT]):
         """How many genomes `tell` is to hear of."""
         self._descriptors = torch.empty(0, 0)
         """For `_learn`: float64 [population, descriptors], where the settings ask for any."""
-        self.told = torch.empty(0)
+        self._last_told = torch.empty(0)
         """The fitness of the last `tell`, as `_learn` got it."""
         self._made_with: tuple[object, str] = None, ""
         """Settings, and their text for a state, which takes longer than a quick generation."""
@@ -183,7 +183,7 @@ class Algorithm(ABC, Generic[SettingsT]):
             self._awaited = self._asked.shape[0]
         return self._asked
 
-    def candidates(self) -> Candidates:
+    def ask_lazily(self) -> Candidates:
         """The genomes of `ask`, in a form that may make a large population a part at a time."""
         return Candidates.of(self.ask())
 
@@ -200,12 +200,12 @@ class Algorithm(ABC, Generic[SettingsT]):
         comparable = nan_last(fitness, warn=not self._has_warned)
         self._has_warned |= comparable is not fitness
         self._learn(comparable)
-        self.told = comparable
+        self._last_told = comparable
         self._asked, self._awaited = None, 0
         self.generation += 1
 
     @property
-    def next_population(self) -> int:
+    def next_ask_size(self) -> int:
         """How many genomes the next `ask` gives."""
         return self.settings.population
 

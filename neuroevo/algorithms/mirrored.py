@@ -60,12 +60,12 @@ class Mirrored(Algorithm[Settings]):
         scheduled = self._halved(self.settings.learning_rate, self.settings.learning_rate_half_life)
         return max(scheduled, self.settings.learning_rate_min)
 
-    def candidates(self) -> Candidates:
+    def ask_lazily(self) -> Candidates:
         """A large population is held as its noise, unless a subclass changes what is asked."""
         count, kind = self.settings.population, type(self)
         is_plain = kind.ask is Algorithm.ask and kind._propose is Mirrored._propose
         if count * self.genes <= GENES_AT_ONCE or not is_plain or self.box:
-            return super().candidates()
+            return super().ask_lazily()
         self._noise, self._awaited = self._normal(count // 2, self._generator("generation")), count
         mean, noise, sigma = self.mean, self._noise, self.sigma
 

@@ -135,8 +135,8 @@ class Restarts(Algorithm[RestartsSettings]):
         self._search, self._applied = self._new_search(self._tally, self.seed), self.settings
 
     @property
-    def next_population(self) -> int:
-        return self._current().next_population
+    def next_ask_size(self) -> int:
+        return self._current().next_ask_size
 
     @property
     def is_spent(self) -> bool:
@@ -144,17 +144,17 @@ class Restarts(Algorithm[RestartsSettings]):
         agree = tally.ended >= _AGREEING and not tally.is_rugged
         return bool(patience) and (agree or tally.fruitless >= patience)
 
-    def candidates(self) -> Candidates:
+    def ask_lazily(self) -> Candidates:
         if self.box:
-            return super().candidates()
-        candidates = self._current().candidates()
+            return super().ask_lazily()
+        candidates = self._current().ask_lazily()
         self._awaited = candidates.count
         return candidates
 
     def tell(self, fitness: Any, descriptors: Any = None) -> None:
         """The search checks what it is told, and doing so twice would slow a quick function."""
         self._search.tell(fitness, descriptors)
-        self._learn(self._search.told)
+        self._learn(self._search._last_told)
         self._asked, self._awaited = None, 0
         self.generation += 1
 

@@ -54,7 +54,7 @@ class AskTell(Evolution):
             algorithm.forget_fitness()
 
         with settings.blamed():
-            candidates = algorithm.candidates()
+            candidates = algorithm.ask_lazily()
         fitness, descriptors, *_ = scores = problem.evaluate(candidates, generation)
         with settings.blamed():
             algorithm.tell(fitness) if descriptors is None else algorithm.tell(fitness, descriptors)
@@ -68,7 +68,7 @@ class AskTell(Evolution):
         algorithm, problem = self.algorithm, self.problem
         if problem.has_steps_left_over(self.generation):
             algorithm.settings = self._settings_at(self.generation)
-            problem.evaluate(algorithm.candidates(), self.generation)
+            problem.evaluate(algorithm.ask_lazily(), self.generation)
         best = problem.conclude(algorithm.champions, self.generation - 1)
         if problem.counts_closing_steps:
             self.env_steps = problem.steps

@@ -97,7 +97,7 @@ def test_a_large_population_is_made_in_chunks_and_trains_as_if_held_whole(train_
     for module in ("candidates", "mirrored"):
         monkeypatch.setattr(f"neuroevo.algorithms.{module}.GENES_AT_ONCE", 12)
     es = ES(4, population=8)
-    chunks = [chunk for _, chunk in es.candidates().chunks()]
+    chunks = [chunk for _, chunk in es.ask_lazily().chunks()]
     assert list(map(len, chunks)) == [3, 3, 2]
     assert torch.cat(chunks).equal(es.ask())
     parts = train_on("Pendulum-v1", changes, name="parts")

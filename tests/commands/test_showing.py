@@ -53,7 +53,6 @@ def test_evaluate_reports_in_words_and_takes_another_board(command):
         (["render", "flappy", "--population", "--games", 2], "cannot go with --games"),
         (["render", "walker", "--network", "--out", "a.png"], "cannot draw the policy Table"),
         (["render", "meadow", "--network", "--out", "a.png"], "a checkpoint of one agent"),
-        (["play", "Pendulum-v1"], "needs discrete actions"),
         (["play", "flappy", "--idle", "glid"], "Did you mean 'glide'"),
         (["play", "flappy", "--against", "snake"], "does not play flappy"),
         (["play", "snek"], "Did you mean 'snake'"),

@@ -174,11 +174,10 @@ def test_a_module_that_cannot_act_alike_is_refused_with_the_cause(forward, cause
         ModulePolicy(Net(forward, a=nn.Linear(3, 3)), *SPACES)
 
 
-def test_nan_scores_get_one_warning(train_on):
+def test_nan_scores_in_every_episode_stop_the_run(train_on):
     net = Net(lambda net, x: net.a((x - 0.5).sqrt()), a=nn.Linear(2, 2))
-    with pytest.warns(UserWarning, match="NaN as a score") as caught:
+    with pytest.raises(InputError, match="NaN as a score in every episode"):
         train_on(habits.Larger, {"policy": {"kind": "module", "module": net}})
-    assert len(caught) == 1
 
 
 @pytest.mark.parametrize("kind", ["es", "ga"])

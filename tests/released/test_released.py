@@ -45,7 +45,7 @@ def test_its_checkpoints_open_and_its_best_plays_as_it_did(run):
 
 
 def test_its_state_is_restored_whole(run):
-    last = checkpoint.Checkpoint.read(run / layout.LAST, trust=True)
+    last = checkpoint.Checkpoint.read(run / layout.LAST, trust=True).unconcluded()
     with closing(last.experiment.begin(Compute(threads=1))) as evolution:
         evolution.restore(last.state)
         state = evolution.state()

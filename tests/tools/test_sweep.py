@@ -72,7 +72,8 @@ def test_an_interrupted_sweep_keeps_its_finished_runs_and_says_how_to_go_on(comm
 
     monkeypatch.setattr(sweeping.Trial, "train", stop_at_the_second)
     outcome = command(*SWEEP, "--generations", 1)
-    assert (outcome.code, outcome.err.splitlines()[-1][-7:]) == (130, "--out s")
+    assert outcome.code == 130
+    assert "To continue, repeat with --out s\n" in outcome.err
     assert len(Path("s/summary.csv").read_text().splitlines()) == 2
 
 

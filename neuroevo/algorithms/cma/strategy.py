@@ -93,7 +93,7 @@ class CMA(Algorithm[CMASettings]):
         return min(doubled, self.settings.largest_population(self.genes))
 
     @property
-    def next_population(self) -> int:
+    def next_ask_size(self) -> int:
         return self.population
 
     @property

@@ -149,7 +149,7 @@ class FunctionProblem(Problem):
         return not self._is_on_target()
 
     def is_over(self, algorithm: Algorithm[Any]) -> bool:
-        after = self.steps + algorithm.next_population
+        after = self.steps + algorithm.next_ask_size
         reserve = self._judge.cost(after) if self._judge else 0
         self._is_out_of_calls = after + reserve > self._budget
         is_exhausted = len(self._calls.memory) >= self.space.size or self._idle >= _IDLE_GENERATIONS

@@ -110,6 +110,6 @@ def _mutants(trial: Trial, sizes: dict[str, Any]) -> Tensor:
     settings = experiment.algorithm.model_copy(update=sizes | {"population": population})
     algorithm = experiment.model_copy(update={"algorithm": settings}).new_algorithm()
     algorithm.start_from(trial.start[None])
-    candidates = algorithm.candidates()
+    candidates = algorithm.ask_lazily()
     genomes = candidates.rows(torch.arange(candidates.count)[-2 * _MUTANTS :])
     return genomes[(genomes != trial.start).any(1)][:_MUTANTS]
