@@ -53,6 +53,9 @@ class Story:
             self._picture.blit(canvas.fitted(shrunk, *self._size))
         return canvas.beside(self._picture, chapter.dashboard.draw(*chapter.status(), self._stride))
 
+    def click(self, x: float, y: float) -> None:
+        """The mouse does nothing here."""
+
     def press(self, key: int) -> bool:
         return key == pygame.K_n and self._turn_the_page()
 

@@ -190,6 +190,7 @@ def test_a_person_builds_saves_and_tries_an_entity_in_a_real_window(screen, spaw
     }
 
     after("windowsize", "--sync", screen.window, 960, 600)  # three quarters as wide
+    screen.xdotool("sleep", 1)  # a click in the very frame of a resize would land by the old scale
     middle, button = np.s_[225:315, 375:585], desk.window.buttons["Try against rivals"].rect
     after(*point(np.multiply(button.center, 3) // 4), "click", 1, region=middle)
     after("sleep", 0, region=middle)  # the round plays
