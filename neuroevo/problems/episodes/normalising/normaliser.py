@@ -5,6 +5,7 @@ and a large offset rounds them away. So when the sums surprise, a few more games
 at the readings themselves. An input whose sums mislead is *held* at the scale that those show.
 """
 
+import operator
 from collections.abc import Sequence
 from functools import reduce
 
@@ -50,6 +51,8 @@ class Normaliser:
         """Whether `take_in` needs the sums of what each generation sees."""
         self._moments: Moments | None = None
         """All that has been seen, while normalisation is running."""
+        self._known: tuple[tuple[object, ...], Statistics] | None = None
+        """The last `_scales`, and what it came from. A generation asks for it three times."""
         self.first_steps = self._begin() if self._mode else 0
 
     def prepare(self) -> bool:
@@ -139,8 +142,12 @@ class Normaliser:
         """By value, with a deviation of 0 for one that has never varied."""
         if not self._moments:
             return self._fixed
-        summed = spread_of(self._moments)
-        return _either(self._is_held, self._fixed, summed) if self._is_by_value else summed
+        if not self._is_by_value:
+            return spread_of(self._moments)
+        sources = self._moments, self._is_held, self._fixed
+        if not (self._known and all(map(operator.is_, sources, self._known[0]))):
+            self._known = sources, _either(self._is_held, self._fixed, spread_of(self._moments))
+        return self._known[1]
 
     def _standardise(self) -> None:
         if self._is_by_value:
