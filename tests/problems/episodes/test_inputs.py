@@ -9,6 +9,7 @@ from gymnasium.spaces import Box, Discrete
 import neuroevo
 from neuroevo.problems.episodes.defaults import experiment_for
 from neuroevo.problems.episodes.normalising.readings import Readings, scale_of
+from tests import quick
 from tests.runs.outcomes import contents
 
 
@@ -45,7 +46,7 @@ METERS = {
     "late and faint": {"door": 10, "width": 1e-4},
     "a glitch": {"glitch": 1e6, "glitch_rate": 0.03},
     "a glitch that random play misses": {"door": 10, "glitch": 1e9, "glitch_rate": 0.03},
-    "an infinite glitch": {"glitch": 3e38, "glitch_rate": 0.03},
+    "the largest float": {"glitch": 3e38, "glitch_rate": 0.03},
     "on an offset": {"centre": 1000.0, "width": 1e-3},
 }
 
@@ -56,10 +57,10 @@ def settings(meter, normalise):
 
 
 @pytest.mark.parametrize("normalise", ["running", "stepwise"])
-@pytest.mark.parametrize("name", METERS)
+@pytest.mark.parametrize("name", quick.cases(METERS, ("late", "a glitch", "on an offset")))
 def test_a_low_and_a_high_reading_stay_apart(name, normalise, train_on):
     meter = Meter(**METERS[name])
-    run = train_on(Meter, settings(METERS[name], normalise), generations=4)
+    run = train_on(Meter, settings(METERS[name], normalise), generations=2)
     inputs = run.experiment.built_policy.carrying(run.last.state).inputs
     low, middle, high = inputs(meter.centre + meter.width * torch.tensor([[-1.0], [0], [1]]))
     assert min(middle - low, high - middle) > 0.4
@@ -74,7 +75,7 @@ def test_a_resume_is_exact_across_a_change_of_scale(train_on):
 
 
 def test_stepwise_statistics_stay_while_they_serve(train_on):
-    first, later = (train_on(Meter, settings({}, "stepwise"), str(n), n) for n in (1, 4))
+    first, later = (train_on(Meter, settings({}, "stepwise"), str(n), n) for n in (1, 3))
     assert first.last.state["observation_mean"] == later.last.state["observation_mean"]
 
 

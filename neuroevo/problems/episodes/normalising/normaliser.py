@@ -5,7 +5,6 @@ and a large offset rounds them away. So when the sums surprise, a few more games
 at the readings themselves. An input whose sums mislead is *held* at the scale that those show.
 """
 
-import operator
 from collections.abc import Sequence
 from functools import reduce
 
@@ -26,11 +25,13 @@ from neuroevo.problems.episodes.settings import EpisodeSettings
 from neuroevo.protocol.snapshot import Snapshot, prefixed, under
 
 _RANDOM_EPISODES = 32
-_LOOK_STEPS, _LOOK_EPISODES = 2000, range(8, 129)
+_LOOK_STEPS, _LOOK_EPISODES = 1000, range(8, 65)
 _INHERITED = 10**6
 """How many observations a saved agent's statistics count for, in a run that starts from it."""
 _SURPRISING = 4
 """Two scales that differ by this factor are not the same."""
+_SURPRISING_WHILE_RUNNING = 8
+"""Running statistics soon catch up with an input that has merely grown."""
 _FAINT = 1e-5
 """Sums of squares cannot be trusted with a deviation below this share of the mean."""
 _CLIPPED_AT_MOST = 0.005
@@ -51,18 +52,18 @@ class Normaliser:
         """Whether `take_in` needs the sums of what each generation sees."""
         self._moments: Moments | None = None
         """All that has been seen, while normalisation is running."""
-        self._known: tuple[tuple[object, ...], Statistics] | None = None
-        """The last `_scales`, and what it came from. A generation asks for it three times."""
+        self._has_new_scales = False
         self.first_steps = self._begin() if self._mode else 0
 
     def prepare(self) -> bool:
         """Bring the policy up to date. True if that makes fitness that was kept out of date."""
-        if not self.is_measuring:
+        if not (self._moments or self._has_new_scales):
             return False
-        before = self._inputs.statistics or ()
+        before, self._has_new_scales = self._inputs.statistics or (), False
         self._standardise()
-        after = self._inputs.statistics or ()
-        return self._mode == "stepwise" and not all(map(torch.equal, before, after))
+        return not self._moments and not all(
+            map(torch.equal, before, self._inputs.statistics or ())
+        )
 
     def take_in(self, played: Sequence[Episodes], candidates: Candidates, generation: int) -> int:
         """Learn from a generation's games in each env, and take `SEEN` out of their results.
@@ -71,20 +72,15 @@ class Normaliser:
         """
         if not self.is_measuring:
             return 0
-        parts, scales = list(map(_moments_in, played)), self._scales()
+        parts, steps = list(map(_moments_in, played)), 0
         if self._moments:
             self._moments = reduce(Moments.plus, parts, self._moments)
-        if not self._is_by_value:
-            return 0
-        recent = reduce(Moments.plus, parts)
-        bound = (_SURPRISING * scales.deviation).maximum(2 * self._reach)
-        doubted = _reach_of(recent, scales) > bound
-        if (generation + 1).bit_count() == 1:  # a held input's sums may hide a change in its scale
-            doubted |= self._is_held
-        if not (doubted := doubted & self._from_box).any():
-            return 0
-        sampled, steps = self._sample(played[0], candidates, generation)
-        self._reconsider(doubted, sampled, recent, scales)
+        if self._is_by_value:
+            recent = reduce(Moments.plus, parts)
+            if (doubted := self._doubted(recent, generation)).any():
+                sampled, steps = self._sample(played[0], candidates, generation)
+                self._reconsider(doubted, sampled, recent)
+            self._follow_moments()
         return steps
 
     def inherit(self, saved: Snapshot) -> None:
@@ -92,25 +88,26 @@ class Normaliser:
         self.policy = self.policy.carrying(saved)
         if not self.is_measuring:
             return
-        self._fixed = self._inputs.statistics_by_value()
-        mean, deviation = self._fixed
+        self._scales = self._inputs.statistics_by_value()
+        mean, deviation = self._scales
         self._is_held, self._reach = deviation < _FAINT * mean.abs(), torch.zeros_like(mean)
         if own := under("scales", saved):
-            self._fixed = Statistics(own["mean"], own["deviation"])
+            self._scales, self._has_new_scales = Statistics(own["mean"], own["deviation"]), True
             self._is_held, self._reach = own["is_held"], own["reach"]
         if self._moments and (sums := under("moments", saved)):
             self._moments = Moments(*(sums[name] for name in Moments._fields))
         elif self._moments:
             squares = mean.double().square() + deviation.double().square()
             self._moments = Moments(_INHERITED, _INHERITED * mean.double(), _INHERITED * squares)
+        self._follow_moments()
 
     def state(self) -> Snapshot:
         """The policy's own tensors, and all else that `inherit` needs to go on exactly."""
-        state = self.policy.carried() | prefixed(
-            "moments", self._moments._asdict() if self._moments else {}
-        )
+        state = self.policy.carried()
+        if self._moments:
+            state |= prefixed("moments", self._moments._asdict())
         if self.is_measuring and self._is_by_value:
-            own = self._scales()._asdict() | {"is_held": self._is_held, "reach": self._reach}
+            own = self._scales._asdict() | {"is_held": self._is_held, "reach": self._reach}
             state |= prefixed("scales", own)
         return state
 
@@ -129,29 +126,31 @@ class Normaliser:
             self._from_box = torch.tensor(self._inputs.values.from_box)
             summed, usual = spread_of(moments), scale_of(readings.ordinary())
             self._is_held = self._misleads(summed.deviation, usual)
-            self._fixed = _either(self._is_held, usual, summed)
-            """By value, the statistics that hold wherever the moments do not."""
-            self._reach = _reach_of(moments, self._fixed)
+            self._scales = _either(self._is_held, usual, summed)
+            """By value, the next statistics. One that has never varied has a deviation of 0."""
+            self._reach = _reach_of(moments, self._scales)
             """By value, how far from its mean the readings lay when they were last looked at."""
         self._standardise()
         if self._mode != "running":
             self._moments = None
         return steps
 
-    def _scales(self) -> Statistics:
-        """By value, with a deviation of 0 for one that has never varied."""
-        if not self._moments:
-            return self._fixed
-        if not self._is_by_value:
-            return spread_of(self._moments)
-        sources = self._moments, self._is_held, self._fixed
-        if not (self._known and all(map(operator.is_, sources, self._known[0]))):
-            self._known = sources, _either(self._is_held, self._fixed, spread_of(self._moments))
-        return self._known[1]
+    def _follow_moments(self) -> None:
+        if self._moments:
+            self._scales = _either(self._is_held, self._scales, spread_of(self._moments))
+
+    def _doubted(self, recent: Moments, generation: int) -> Tensor:
+        """Flags each value that a generation's sums give cause to look at."""
+        surprising = _SURPRISING_WHILE_RUNNING if self._moments else _SURPRISING
+        bound = (surprising * self._scales.deviation).maximum(2 * self._reach)
+        doubted = _reach_of(recent, self._scales) > bound
+        if (generation + 1).bit_count() == 1:  # a held value's sums may hide a change in its scale
+            doubted |= self._is_held
+        return doubted & self._from_box
 
     def _standardise(self) -> None:
         if self._is_by_value:
-            self.policy = self.policy.normalised(self._inputs.statistics_of(self._scales()))
+            self.policy = self.policy.normalised(self._inputs.statistics_of(self._scales))
         elif self._moments:
             self.policy = self.policy.normalised(self._inputs.statistics_from(self._moments))
 
@@ -170,11 +169,9 @@ class Normaliser:
         readings, steps = sampling.of_genomes(tasks, games, self.policy, genomes)
         return readings.ordinary(), steps
 
-    def _reconsider(
-        self, doubted: Tensor, sampled: Tensor, recent: Moments, scales: Statistics
-    ) -> None:
+    def _reconsider(self, doubted: Tensor, sampled: Tensor, recent: Moments) -> None:
         """A scale is replaced only where the policy cannot read the sample by it."""
-        usual, summed = scale_of(sampled), spread_of(recent).deviation
+        scales, usual, summed = self._scales, scale_of(sampled), spread_of(recent).deviation
         if self._moments:
             summed = summed.maximum(spread_of(self._moments).deviation)
         self._is_held = self._misleads(summed, usual).where(doubted, self._is_held)
@@ -182,8 +179,9 @@ class Normaliser:
             (scales.deviation == 0) & (usual.deviation > 0) & (usual.deviation < _TOO_SMALL_TO_READ)
         )
         is_unreadable = is_faint | (clipped_share(sampled, scales) > _CLIPPED_AT_MOST)
-        self._fixed = _either(doubted & is_unreadable, usual, scales)
-        self._reach = _reach_of(recent, self._fixed).where(doubted, self._reach)
+        self._scales = _either(doubted & is_unreadable, usual, scales)
+        self._has_new_scales = True
+        self._reach = _reach_of(recent, self._scales).where(doubted, self._reach)
 
     def _misleads(self, summed: Tensor, usual: Statistics) -> Tensor:
         """Flags each value whose deviation by the sums is not that of its ordinary readings."""
