@@ -1,4 +1,4 @@
-"""Steps a second while training on each installed env of docs/zoo.md, on one core."""
+"""Steps a second while training on each installed env of docs/games/zoo.md, on one core."""
 
 from importlib.util import find_spec
 

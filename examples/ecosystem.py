@@ -1,4 +1,4 @@
-"""Rabbits on regrowing grass, in which speed evolves. docs/life.md walks through it."""
+"""Rabbits on regrowing grass, in which speed evolves. docs/how-to/life.md walks through it."""
 
 import numpy as np
 

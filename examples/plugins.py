@@ -1,4 +1,4 @@
-"""An algorithm and a policy of your own. docs/plugins.md walks through them.
+"""An algorithm and a policy of your own. docs/how-to/plugins.md walks through them.
 
 python -m neuroevo.train --env CartPole-v1 --generations 30 \
     --set algorithm.kind=examples.plugins:CrossEntropy --set policy.kind=examples.plugins:Prototypes

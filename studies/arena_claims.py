@@ -1,7 +1,7 @@
 """The classic claims about the arena: `python -m studies.arena_claims FOLDER`.
 
-It keeps its runs in FOLDER, and evolves only those that are missing. docs/arena-claims.md has the
-findings.
+It keeps its runs in FOLDER, and evolves only those that are missing. studies/arena-claims.md has
+the findings.
 """
 
 import sys
@@ -21,7 +21,7 @@ from neuroevo.worlds.arena.genome import from_bytes
 from neuroevo_envs.arena.names import STATS
 
 ROOT = Path(__file__).parents[1]
-FIGURE = ROOT / "docs/images/arena-stats.png"
+FIGURE = ROOT / "studies/images/arena-stats.png"
 LINEAGES, ROUNDS, CHILDREN = 8, 500_000, 17
 SHORT_LINEAGES, SHORT_ROUNDS = 64, 1000
 EARLY, MIDDLE, LATE = (10, 100), (100, SHORT_ROUNDS), (250_000, ROUNDS)

@@ -1,4 +1,4 @@
-"""The figures and the picture of docs/organisms-claims.md: `python studies/organisms_claims.py`"""
+"""The figures of studies/organisms-claims.md: `python studies/organisms_claims.py`"""
 
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from neuroevo_envs.organisms import drawing
 from neuroevo_envs.organisms.settings import WORLDS, World
 
 SEEDS, SEARCH_SEEDS, PAIRED_SEEDS = range(20), range(3), range(30)
-PICTURE = Path(__file__).parents[1] / "docs" / "images" / "organisms-patterns.png"
+PICTURE = Path(__file__).parents[1] / "studies/images/organisms-patterns.png"
 
 
 def table(title: str, players: str, worlds: list[dict[str, Any]], *, solo: bool = True) -> None:

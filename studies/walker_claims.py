@@ -1,7 +1,7 @@
 """The classic account's four claims, measured: `python studies/walker_claims.py`.
 
 It runs three sweeps into runs/walker-claims, or continues them, prints the tables of
-docs/walker-claims.md and draws its figure.
+studies/walker-claims.md and draws its figure.
 """
 
 import subprocess
@@ -23,7 +23,7 @@ from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.runs.loading import load_checkpoint
 
 OUT = Path("runs/walker-claims")
-FIGURE = Path("docs/images/walker-claims.png")
+FIGURE = Path("studies/images/walker-claims.png")
 SWEEPS = {
     "ranking": "fitness.reduce=mean,min",
     "mutation": "algorithm.mutation_rate=0.003,0.01,0.02,0.03,0.1",

@@ -1,4 +1,4 @@
-"""Follows docs/tutorial.md to the letter, in the current folder, with the `neuroevo` on the PATH.
+"""Follows the tutorial to the letter, in the current folder, with the `neuroevo` on the PATH.
 
 `.ci/check-install` runs it on an installed wheel. Each window opens for real, and gets an Esc.
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 from PIL import Image
 from screen import Screen, wait_until
 
-PAGE = (Path(__file__).parents[1] / "docs/tutorial.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[1] / "docs/tutorials/first-steps.md").read_text("utf-8")
 
 
 def run(line, screen):

@@ -14,7 +14,9 @@ def compare(peers: Sequence[str], comparisons: Sequence[str]) -> None:
     try:
         print(", ".join(f"{peer} {version(peer)}" for peer in peers), end="\n\n")
     except PackageNotFoundError as error:
-        print(f"Skipped, since {error.name} is missing. docs/speed.md says what to install.")
+        print(
+            f"Skipped, since {error.name} is missing. docs/reference/speed.md says what to install."
+        )
         return
     with one_core():  # before JAX starts its threads
         for name in comparisons:

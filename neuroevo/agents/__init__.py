@@ -1,7 +1,7 @@
 """Evolution without a fitness function: agents spend energy, divide and die.
 
 One array holds each attribute of all agents, and a call that raises changes nothing. The package
-needs only NumPy and SciPy. docs/life.md is its manual.
+needs only NumPy and SciPy. docs/how-to/life.md is its manual.
 """
 
 from neuroevo.agents.cycle import die, metabolize, reproduce

@@ -12,7 +12,7 @@ from neuroevo.algorithms.mirrored import Mirrored, MirroredSettings, bounded, ne
 
 
 class ARSSettings(MirroredSettings):
-    """docs/experiments.md describes each of these."""
+    """docs/reference/experiments.md describes each of these."""
 
     kind: Literal["ars"] = "ars"
     population: int = Field(16, ge=2)

@@ -19,7 +19,7 @@ _OUTDATED = 100
 
 
 class ESSettings(MirroredSettings):
-    """docs/experiments.md describes each of these."""
+    """docs/reference/experiments.md describes each of these."""
 
     kind: Literal["es"] = "es"
     population: int = Field(96, ge=2)

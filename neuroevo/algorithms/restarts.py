@@ -45,7 +45,7 @@ _NARROWEST = 0.03
 
 
 class RestartsSettings(AlgorithmSettings):
-    """docs/functions.md describes each of these. Any other key is a setting of `inner`."""
+    """docs/how-to/functions.md describes each of these. Any other key is a setting of `inner`."""
 
     kind: Literal["restarts"] = "restarts"
     inner: Annotated[

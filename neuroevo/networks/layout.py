@@ -51,7 +51,7 @@ Activation = Annotated[str, BeforeValidator(_activation)]
 
 
 class GraphSettings(Settings):
-    """docs/neat.md describes each of these."""
+    """docs/how-to/neat.md describes each of these."""
 
     recurrent: bool = False
     activation: Annotated[

@@ -1,4 +1,4 @@
-"""Checkpoints: safetensors with one JSON header. docs/files.md has the format."""
+"""Checkpoints: safetensors with one JSON header. docs/reference/files.md has the format."""
 
 from __future__ import annotations
 

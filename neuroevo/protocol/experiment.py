@@ -45,7 +45,7 @@ class Wording(NamedTuple):
 
 
 class Experiment(Settings):
-    """docs/experiments.md describes each setting."""
+    """docs/reference/experiments.md describes each setting."""
 
     description: str = ""
     evolution: str = "ask_tell"

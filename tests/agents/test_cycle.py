@@ -203,4 +203,4 @@ def test_in_the_tutorial_rabbits_survive_and_lose_their_antlers():
 
 def test_the_manual_shows_the_tutorial_as_it_is():
     _, code = (ROOT / "examples/ecosystem.py").read_text("utf-8").split("\n\n", 1)
-    assert code in (ROOT / "docs/life.md").read_text(encoding="utf-8")
+    assert code in (ROOT / "docs/how-to/life.md").read_text(encoding="utf-8")

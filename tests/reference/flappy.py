@@ -1,4 +1,4 @@
-"""Flappy as docs/flappy.md describes it, with a list of pipes and overlapping rectangles."""
+"""Flappy as docs/games/flappy.md describes it, with a list of pipes and overlapping rectangles."""
 
 from tests.reference.stream import Stream
 

@@ -1,4 +1,4 @@
-"""One graph on Python lists, read from its genome as docs/neat.md lays that out."""
+"""One graph on Python lists, read from its genome as docs/how-to/neat.md lays that out."""
 
 import math
 from collections import namedtuple

@@ -1,4 +1,4 @@
-"""Slime volleyball as docs/volley.md describes it, with complex numbers for places and speeds."""
+"""Volleyball as docs/games/volley.md describes it, with complex numbers for places and speeds."""
 
 from dataclasses import dataclass
 

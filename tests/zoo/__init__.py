@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-_PAGE = Path(__file__).parents[2] / "docs" / "zoo.md"
+_PAGE = Path(__file__).parents[2] / "docs/games/zoo.md"
 _ROW = r"^\| [^|]+ \| `(\w+)` \| `(--env [^`]+)` \|"
 
 ZOO = {

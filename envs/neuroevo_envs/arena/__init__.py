@@ -1,4 +1,4 @@
-"""The arena: `neuroevo/Arena-v0`. docs/arena.md has the rules in words."""
+"""The arena: `neuroevo/Arena-v0`. docs/games/arena.md has the rules in words."""
 
 from typing import Any
 

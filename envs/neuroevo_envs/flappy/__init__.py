@@ -1,4 +1,4 @@
-"""Flappy: `neuroevo/Flappy-v0`. docs/flappy.md has the rules in words."""
+"""Flappy: `neuroevo/Flappy-v0`. docs/games/flappy.md has the rules in words."""
 
 from neuroevo_envs.flappy.game import Flappy
 

@@ -1,4 +1,4 @@
-"""Organisms: `neuroevo/Organisms-v0`. docs/organisms.md has the rules in words.
+"""Organisms: `neuroevo/Organisms-v0`. docs/games/organisms.md has the rules in words.
 
 The PettingZoo env is `neuroevo_envs.organisms.aec.OrganismsAEC`.
 """

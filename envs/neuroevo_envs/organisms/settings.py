@@ -23,7 +23,7 @@ WORLDS: dict[str, dict[str, Any]] = {
 
 
 class World(Settings):
-    """docs/organisms.md describes each of these."""
+    """docs/games/organisms.md describes each of these."""
 
     rows: Side = 15
     cols: Side = 20

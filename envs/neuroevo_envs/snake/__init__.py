@@ -1,4 +1,4 @@
-"""Snake: `neuroevo/Snake-v0`. docs/snake.md has the rules in words."""
+"""Snake: `neuroevo/Snake-v0`. docs/games/snake.md has the rules in words."""
 
 from neuroevo_envs.snake.game import Snake
 

@@ -1,7 +1,7 @@
 """The `sight` observation: a row for each action, with what the head sees when it faces that way.
 
-It reads cells and coordinates of the present position, and searches nothing. docs/snake.md explains
-each feature.
+It reads cells and coordinates of the present position, and searches nothing. docs/games/snake.md
+explains each feature.
 """
 
 from enum import IntEnum

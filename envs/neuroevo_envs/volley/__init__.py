@@ -1,4 +1,4 @@
-"""Slime volleyball: `neuroevo/Volley-v0`. docs/volley.md has the rules in words."""
+"""Slime volleyball: `neuroevo/Volley-v0`. docs/games/volley.md has the rules in words."""
 
 from neuroevo_envs.volley.game import Volley
 

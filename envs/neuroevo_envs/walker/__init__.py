@@ -1,4 +1,4 @@
-"""The grid walker: `neuroevo/GridWalker-v0`. docs/walker.md has the rules in words."""
+"""The grid walker: `neuroevo/GridWalker-v0`. docs/games/walker.md has the rules in words."""
 
 from neuroevo_envs.walker.game import Walker
 

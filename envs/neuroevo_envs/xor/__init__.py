@@ -1,4 +1,4 @@
-"""Exclusive or as a game of four questions: `neuroevo/XOR-v0`. docs/neat.md has the rules."""
+"""Exclusive or as four questions: `neuroevo/XOR-v0`. docs/how-to/neat.md has the rules."""
 
 from neuroevo_envs.xor.game import XOR
 

@@ -26,7 +26,7 @@ _RECENT = 10
 
 
 class CMASettings(AlgorithmSettings):
-    """docs/cma.md describes each of these."""
+    """docs/how-to/cma.md describes each of these."""
 
     kind: Literal["cma"] = "cma"
     population: int = Field(32, ge=2)

@@ -35,7 +35,7 @@ NONE = np.empty(0, np.int64)
 
 
 class ElitistSettings(AlgorithmSettings):
-    """docs/many-agents.md describes each of these."""
+    """docs/how-to/many-agents.md describes each of these."""
 
     weight_range: WeightRange | None = None
     initial_sigma: float = Field(1.0, ge=0, le=1e6)

@@ -30,7 +30,7 @@ WeightRange = Annotated[tuple[Weight, Weight], Rising]
 
 
 class GASettings(AlgorithmSettings):
-    """docs/experiments.md describes each of these."""
+    """docs/reference/experiments.md describes each of these."""
 
     kind: Literal["ga"] = "ga"
     population: int = Field(500, ge=2)

@@ -1,4 +1,4 @@
-"""The settings of MAP-Elites. docs/many-agents.md describes each."""
+"""The settings of MAP-Elites. docs/how-to/many-agents.md describes each."""
 
 import math
 from typing import Annotated, ClassVar, Literal, Self

@@ -35,7 +35,7 @@ _RESOLUTION, _SMALLEST_SIZE = 2e-15, 0.05
 
 
 class MixedCMASettings(AlgorithmSettings):
-    """docs/functions.md describes each of these."""
+    """docs/how-to/functions.md describes each of these."""
 
     kind: Literal["mixed_cma"] = "mixed_cma"
     population: int = Field(32, ge=2)

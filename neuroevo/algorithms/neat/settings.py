@@ -14,7 +14,7 @@ Figures = TypeVar("Figures", bound=NamedTuple)
 
 
 class NEATSettings(AlgorithmSettings):
-    """docs/neat.md describes each of these."""
+    """docs/how-to/neat.md describes each of these."""
 
     kind: Literal["neat"] = "neat"
     population: int = Field(150, ge=2)

@@ -27,7 +27,7 @@ _MAX_COMPARED = 2**14
 
 
 class NSGA2Settings(ElitistSettings):
-    """docs/many-agents.md describes each of these."""
+    """docs/how-to/many-agents.md describes each of these."""
 
     kind: Literal["nsga2"] = "nsga2"
     population: int = Field(100, ge=2)

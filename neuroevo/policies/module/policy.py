@@ -92,7 +92,7 @@ class ModulePolicy(Policy):
 
     It is copied. Its parameters are the genes, but for frozen ones, unless all are. A Box
     observation keeps its shape, and any other arrives flat, with discrete values one-hot.
-    docs/own-network.md has the two ways to be recurrent.
+    docs/how-to/own-network.md has the two ways to be recurrent.
     """
 
     settings_class = ModuleSettings

@@ -1,4 +1,4 @@
-"""The settings of a run on a function. docs/functions.md describes each."""
+"""The settings of a run on a function. docs/how-to/functions.md describes each."""
 
 import math
 from collections.abc import Callable, Mapping

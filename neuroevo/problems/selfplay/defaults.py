@@ -1,7 +1,7 @@
 """The experiment behind `train --env`, for a game with several seats.
 
 It follows from the spaces and from seeded random play, and never from a name or a timing.
-docs/self-play.md has it as a table.
+docs/how-to/self-play.md has it as a table.
 """
 
 import math

@@ -31,7 +31,7 @@ RESULTS = ("reward", "rival_reward", "steps")
 
 
 class LeagueSettings(Settings):
-    """docs/self-play.md describes each of these."""
+    """docs/how-to/self-play.md describes each of these."""
 
     size: int = Field(32, ge=1, le=256)
     latest: Probability = 0.25

@@ -44,7 +44,7 @@ class PanelValidation(Settings):
 
 
 class LineagesExperiment(Experiment):
-    """docs/arena.md describes each setting."""
+    """docs/games/arena.md describes each setting."""
 
     env: ArenaTable
     lineages: int = Field(1, ge=1, le=1024)

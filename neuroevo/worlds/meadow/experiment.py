@@ -25,7 +25,7 @@ _GENERATIONS_BETWEEN_HISTOGRAMS = 5
 
 
 class MeadowExperiment(Experiment, Rules):
-    """docs/meadow.md describes each setting."""
+    """docs/games/meadow.md describes each setting."""
 
     steps_per_generation: int = Field(20, ge=1, le=1000)
     """Lives overlap, so a generation is only a stretch of time."""

@@ -1,4 +1,4 @@
-"""The meadow's tables of settings. docs/meadow.md describes each key.
+"""The meadow's tables of settings. docs/games/meadow.md describes each key.
 
 Distances are in the world's units, and times in steps. A cell of grass holds at most 1 of energy.
 """

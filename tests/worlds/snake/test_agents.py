@@ -1,4 +1,4 @@
-"""The figures of docs/snake.md, and that the wins behind them are real."""
+"""The figures of docs/games/snake.md, and that the wins behind them are real."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""The figures of docs/walker.md, and the recipes behind them."""
+"""The figures of docs/games/walker.md, and the recipes behind them."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The usual experiments, for each sort of task. docs/own-env.md has them as a table."""
+"""The usual experiments, for each sort of task. docs/how-to/own-env.md has them as a table."""
 
 from itertools import islice
 from typing import Any
