@@ -7,7 +7,9 @@ VENV := .venv/pyvenv.cfg
 
 .PHONY: setup train test test-slow test-zoo lint benchmark
 
+# Where Python is told to write no bytecode, each process would otherwise compile the source anew.
 setup: .venv/.installed
+	@$(BIN)/python -m compileall -q neuroevo envs
 
 # A .venv that was cut short, or whose Python is gone or too old, is made again.
 ifeq ($(shell ($(BIN)/python $(IS_RECENT) && $(BIN)/python -m pip --version) 2>/dev/null),)

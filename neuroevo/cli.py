@@ -17,6 +17,7 @@ import tyro
 from neuroevo.protocol import tables
 from neuroevo.text import shell
 from neuroevo_envs.core.errors import InputError, blame, users_frames
+from neuroevo_envs.core.garbage import import_for_good
 from neuroevo_envs.processes.watchdog import watched
 
 if TYPE_CHECKING:
@@ -62,12 +63,14 @@ class Playing(Overrides):
 
     @property
     def compute(self) -> "Compute":
+        import_library()
         from neuroevo.engines import Compute
 
         where = {"device": self.device, "threads": self.threads}
         return Compute.parse({"engine": self.engine or "auto"} | where)
 
     def load(self, checkpoint: str | Path, member: int | None = None) -> Any:
+        import_library()
         from neuroevo.runs.api import load
 
         return load(
@@ -152,6 +155,11 @@ def main(command: type[Command], arguments: Sequence[str] | None = None) -> None
         sys.exit(2)
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def import_library() -> None:
+    """Load torch and all else that training or playing needs, as quickly as can be."""
+    import_for_good("neuroevo.runs.api")
 
 
 def command_line(*words: object) -> str:

@@ -71,6 +71,7 @@ class Train(_WorldFlags, cli.Playing, cli.Reporting):  # type: ignore[misc]
                 described, "\n".join(f"{name:<19}{text}" for name, text in described.items())
             )
             return
+        cli.import_library()
         from neuroevo.engines.ranks import is_follower
 
         self._check_flags()

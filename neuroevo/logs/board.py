@@ -1,22 +1,24 @@
 """TensorBoard events.
 
 A generation is one event, written in the calling thread. `SummaryWriter` would make one for each
-curve and hand it to a thread that competes with training, and would hide a full disk.
+curve and hand it to a thread that competes with training, and would hide a full disk. TensorBoard's
+own writer of records takes a fifth of a second to import, and works out its checksums in Python.
 """
 
 import io
+import struct
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import google_crc32c
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.summary.writer.record_writer import RecordWriter
+from tensorboard.compat.proto.summary_pb2 import HistogramProto, Summary
 from torch import Tensor
-from torch.utils.tensorboard import summary
 
 from neuroevo.protocol.evolution import Scene
 from neuroevo.protocol.files import naming
@@ -32,7 +34,7 @@ class Board:
     def __init__(self, run: Path, generation: int) -> None:
         seconds, nanoseconds = divmod(time.time_ns(), 10**9)  # TensorBoard reads in order of name
         self._path = run / f"events.out.tfevents.{seconds}.{nanoseconds:09d}"
-        self._records = RecordWriter(self._path.open("wb"))
+        self._file = self._path.open("wb")
         self._write(file_version="brain.Event:2")
         self._write(step=generation, session_log=SessionLog(status=SessionLog.START))
 
@@ -44,10 +46,15 @@ class Board:
     def histograms(self, generation: int, histograms: Mapping[str, Tensor]) -> None:
         for tag, values in histograms.items():
             if len(finite := values[values.isfinite()].double().cpu().numpy()):
-                self._add(generation, summary.histogram(tag, finite, _HISTOGRAM_BINS).value)
+                self._add(generation, [Summary.Value(tag=tag, histo=_histogram(finite))])
 
     def config(self, generation: int, toml: str) -> None:
-        self._add(generation, summary.text("config", f"```toml\n{toml}```").value)
+        text = Summary.Value(
+            tag="config/text_summary",
+            metadata={"plugin_data": {"plugin_name": "text"}},
+            tensor={"dtype": "DT_STRING", "string_val": [f"```toml\n{toml}```".encode()]},
+        )
+        self._add(generation, [text])
 
     def picture(self, generation: int, tag: str, strip: Image.Image) -> None:
         png = io.BytesIO()
@@ -62,7 +69,7 @@ class Board:
 
     def close(self) -> None:
         with naming(self._path):
-            self._records.close()
+            self._file.close()
 
     def _add(self, generation: int, values: Iterable[Any]) -> None:
         self._write(step=generation, summary=Summary(value=values))
@@ -70,8 +77,28 @@ class Board:
     def _write(self, **fields: Any) -> None:
         event = Event(wall_time=time.time(), **fields).SerializeToString()
         with naming(self._path):
-            self._records.write(event)
-            self._records.flush()
+            self._file.write(_checked(struct.pack("<Q", len(event))) + _checked(event))
+            self._file.flush()
+
+
+def _checked(data: bytes) -> bytes:
+    """`data` and its masked checksum. A TFRecord is a length and then its bytes, each like this."""
+    crc = google_crc32c.value(data)
+    return data + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32)
+
+
+def _histogram(values: NDArray[np.float64]) -> Any:
+    """A bucket has only an upper limit, so an empty one comes first."""
+    counts, limits = np.histogram(values, _HISTOGRAM_BINS)
+    return HistogramProto(
+        min=values.min(),
+        max=values.max(),
+        num=len(values),
+        sum=values.sum(),
+        sum_squares=np.square(values).sum(),
+        bucket_limit=limits.tolist(),
+        bucket=[0, *counts.tolist()],
+    )
 
 
 def picture_strip(scene: Scene) -> Image.Image:

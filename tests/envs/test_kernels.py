@@ -13,7 +13,7 @@ from neuroevo_envs.compiled.digest import digest_of
 from neuroevo_envs.compiled.lanes import count_set
 
 KERNEL = """
-import helper
+import sys, helper
 from neuroevo_envs.compiled import kernel
 
 def make(function, factor):
@@ -24,6 +24,12 @@ def make(function, factor):
 for factor in (1, 10):
     scaled = make(helper.outer, factor)
     print(scaled(1), "compiled" if scaled.stats.cache_misses else "cached")
+print("compiler" if "numba.np.arraymath" in sys.modules else "light")
+
+@kernel
+def speak(x):
+    helper.say(x)
+speak(7)
 """
 HELPER = """
 from neuroevo_envs.compiled import compiled
@@ -32,6 +38,10 @@ import inner
 @compiled
 def outer(x):
     return inner.add(x)
+
+@compiled
+def say(x):
+    print("said", x)
 """
 INNER = """
 from neuroevo_envs.compiled import compiled
@@ -49,9 +59,9 @@ def test_a_warm_start_compiles_nothing_and_an_edit_elsewhere_is_never_stale(pyth
 
     (tmp_path / "main.py").write_text(KERNEL)
     (tmp_path / "helper.py").write_text(HELPER)
-    assert run(1) == ["2", "compiled", "20", "compiled"]
-    assert run(1) == ["2", "cached", "20", "cached"]
-    assert run(2) == ["3", "compiled", "30", "compiled"]
+    assert run(1) == ["2", "compiled", "20", "compiled", "compiler", "said", "7"]
+    assert run(1) == ["2", "cached", "20", "cached", "light", "said", "7"]
+    assert run(2) == ["3", "compiled", "30", "compiled", "compiler", "said", "7"]
 
 
 def triple(x):

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import cgutils, ir
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler import DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.dispatcher import Dispatcher
 from numba.core.ir_utils import build_definitions
@@ -20,6 +20,7 @@ from numba.core.untyped_passes import IRProcessing
 from numba.extending import overload, register_jitable
 
 from neuroevo_envs.checking.faults import Place
+from neuroevo_envs.compiled.inlining import InlinedCompiler
 from neuroevo_envs.compiled.kernels import compiled, primitive
 from neuroevo_envs.core.record import as_records
 
@@ -162,7 +163,7 @@ class Probed:
         return None if site == NOWHERE else self.sites[site]
 
 
-class _Compiler(CompilerBase):  # type: ignore[misc]
+class _Compiler(InlinedCompiler):
     probed: Probed
 
     def define_pipelines(self) -> list[Any]:

@@ -12,6 +12,8 @@ from typing import Any
 from numba.core.caching import _cache_log
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
+_LAYOUT = 2
+"""Of what a file holds. One with another number is a miss."""
 
 
 class CheckedFiles:
@@ -43,5 +45,5 @@ class CheckedFiles:
 
     def _digest(self, key: Any, payload: bytes) -> bytes:
         """It also fails to match after an edit of the source, or with another numba."""
-        origin = key, self._numbas._version, self._numbas._source_stamp
+        origin = _LAYOUT, key, self._numbas._version, self._numbas._source_stamp
         return hashlib.sha256(repr(origin).encode() + payload).digest()

@@ -11,13 +11,17 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
-from numba.core.caching import FunctionCache
+from llvmlite import binding
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.compiler import Compiler
 from numba.extending import intrinsic, register_jitable
 
 from neuroevo_envs.compiled import plain
 from neuroevo_envs.compiled.cache_files import CheckedFiles
 from neuroevo_envs.compiled.digest import digest_of
+from neuroevo_envs.compiled.inlining import InlinedCompiler
 from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.garbage import collection_paused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,7 +37,7 @@ _marked: weakref.WeakSet[Any] = weakref.WeakSet()
 
 def compiled(function: Function) -> Function:
     """Mark a function that kernels may call. It is inlined there, and must not allocate."""
-    register_jitable(function)
+    register_jitable(pipeline_class=InlinedCompiler)(function)
     _marked.add(function)
     return function
 
@@ -64,13 +68,14 @@ def kernel(function: Function) -> Function:
         named = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
         named.__qualname__ = f"{function.__name__}_{digest[:20]}"
         _kernels[digest] = uncached_kernel(named)
-        cache_by_name(_kernels[digest], FunctionCache)
+        cache_by_name(_kernels[digest], _CpuCache)
     dispatcher: Function = _kernels[digest]
     return dispatcher
 
 
 def uncached_kernel(function: Function) -> Function:
-    made: Function = (plain.as_python if IS_PLAIN_PYTHON else numba.njit(**_OPTIONS))(function)  # type: ignore[assignment]
+    jit = numba.njit(pipeline_class=_KernelCompiler, no_cfunc_wrapper=True, **_OPTIONS)
+    made: Function = (plain.as_python if IS_PLAIN_PYTHON else jit)(function)  # type: ignore[assignment]
     return made
 
 
@@ -104,3 +109,35 @@ class _ByName:
     def save_overload(self, signature: Any, result: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs the next start a compilation
             super().save_overload(signature, result)  # type: ignore[misc]
+
+
+class _KernelCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        with collection_paused():
+            return super().compile_extra(function)
+
+
+class _StoredKernel(CompileResultCacheImpl):  # type: ignore[misc]
+    """A kernel, with the names of what it needs from outside."""
+
+    def reduce(self, result: Any) -> Any:
+        module = result.library._final_module
+        outside = [
+            v.name for v in (*module.functions, *module.global_variables) if v.is_declaration
+        ]
+        return [name for name in outside if not name.startswith("llvm.")], super().reduce(result)
+
+    def rebuild(self, context: Any, stored: Any) -> Any:
+        needed, result = stored
+        if not all(map(binding.address_of_symbol, needed)):
+            context.refresh()
+        return super().rebuild(context, result)
+
+
+class _CpuCache(FunctionCache):  # type: ignore[misc]
+    """numba's own first loads its whole compiler, SciPy included, which few kernels need to run."""
+
+    _impl_class = _StoredKernel
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        return self._load_overload(signature, context)

@@ -25,6 +25,7 @@ import cloudpickle
 import psutil
 
 from neuroevo_envs.core.errors import InputError, blame, describe
+from neuroevo_envs.core.garbage import kept_for_good
 from neuroevo_envs.processes import waiting
 
 _SECONDS_TO_CLOSE = 0.3
@@ -157,6 +158,11 @@ def _die_with(parent: int, is_of_main_thread: bool) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def _load_maker(calls: IO[bytes]) -> Any:
+    with kept_for_good():  # it imports whatever it needs, which may be torch
+        return pickle.load(calls)
+
+
 def _serve() -> None:
     """Answer the parent's calls, until it closes the pipe or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
@@ -170,7 +176,7 @@ def _serve() -> None:
     made: list[Any] = []
     with suppress(EOFError, BrokenPipeError):
         sys.path[:] = pickle.load(calls)
-        _answer(answers, lambda: made.append(pickle.load(calls)()))
+        _answer(answers, lambda: made.append(_load_maker(calls)()))
         while made:
             method, arguments = pickle.load(calls)
             _answer(answers, partial(getattr(made[0], method), *arguments))

@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 
-import moocore
 import numpy as np
 import torch
 from torch.quasirandom import SobolEngine
@@ -52,6 +51,8 @@ def best_first(values: Array) -> Array:
 
 def hypervolume(values: Array, reference: Array) -> float:
     """The volume above `reference` that they dominate. For many objectives, it is an estimate."""
+    import moocore  # which would slow the start of every run
+
     points = values[((values > reference) & np.isfinite(values)).all(1)]
     if not len(points):
         return 0.0

@@ -5,8 +5,9 @@ from __future__ import annotations
 import sys
 from contextlib import suppress
 from functools import partial
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
+
+from neuroevo_envs.core.garbage import import_for_good
 
 if TYPE_CHECKING:
     from neuroevo.runs.run import Run
@@ -28,7 +29,7 @@ class WatchCallback:
             from neuroevo_envs.processes.remote import Remote
 
             require_display("Train without --watch, and then use render --population with --out")
-            module = partial(resolve_name, f"{__package__}.watch_process")
+            module = partial(import_for_good, f"{__package__}.watch_process")
             self._window = Remote(module, "the window's process", {})
             self._window.start()  # so that it has loaded torch by the first generation's end
 
