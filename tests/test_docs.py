@@ -3,6 +3,7 @@
 A page's examples run in order in one folder. Runs are cut short, and any view draws one frame.
 """
 
+import doctest
 import os
 import re
 import shlex
@@ -128,3 +129,16 @@ def test_the_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
             slugs = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
             assert anchor in slugs, target
+
+
+@pytest.mark.slow
+def test_the_docstrings_examples_run(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    names = [
+        ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+        for root, package in ((ROOT, "neuroevo"), (ROOT / "envs", "neuroevo_envs"))
+        for path in sorted((root / package).rglob("*.py"))
+        if ">>> " in path.read_text("utf-8")
+    ]
+    assert len(names) > 10
+    assert [name for name in names if doctest.testmod(resolve_name(name)).failed] == []

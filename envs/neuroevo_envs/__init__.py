@@ -8,11 +8,21 @@ __all__ = ["GAMES", "aec_env", "make_game", "parallel_env", "register_game"]
 
 
 def parallel_env(id: str, render_mode: str | None = None, **settings: Any) -> Any:
-    """A game with several seats as a PettingZoo `ParallelEnv`.
+    """Make a game of several seats as a PettingZoo `ParallelEnv`.
 
-    `id` is the game's, or `module:ID` to import your module first. Further keywords are its
-    settings. The agents are `player_0`, `player_1` and so on. An unknown id, a wrong setting or a
-    game with one seat raises an `InputError`.
+    Its agents are `player_0`, `player_1` and so on.
+
+    Args:
+        id: A registered id, or `module:ID` to import your module first.
+        render_mode: `"rgb_array"`, `"human"` or `"ansi"`.
+        **settings: The game's settings.
+
+    Raises:
+        InputError: For an unknown id, a wrong setting, or a game with one seat.
+
+    Example:
+        >>> parallel_env("neuroevo/Volley-v0").possible_agents
+        ['player_0', 'player_1']
     """
     from neuroevo_envs.gym_envs.petting_zoo import GameParallelEnv
 
@@ -20,7 +30,20 @@ def parallel_env(id: str, render_mode: str | None = None, **settings: Any) -> An
 
 
 def aec_env(id: str, render_mode: str | None = None, **settings: Any) -> Any:
-    """As `parallel_env`, but an `AECEnv`, in which one agent acts in each step."""
+    """Make a game of several seats as a PettingZoo `AECEnv`, in which one agent acts at a time.
+
+    Args:
+        id: A registered id, or `module:ID` to import your module first.
+        render_mode: `"rgb_array"`, `"human"` or `"ansi"`.
+        **settings: The game's settings.
+
+    Raises:
+        InputError: For an unknown id, a wrong setting, or a game with one seat.
+
+    Example:
+        >>> aec_env("neuroevo/ConnectFour-v0", opening=4).possible_agents
+        ['player_0', 'player_1']
+    """
     from neuroevo_envs.gym_envs.petting_zoo import as_aec
 
     return as_aec(parallel_env(id, render_mode, **settings))

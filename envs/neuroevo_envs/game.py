@@ -27,6 +27,15 @@ SEAT_FIELDS: Fields = {"turn": np.int64, "random_seats": np.dtype([("random", np
 
 
 class Status(IntEnum):
+    """Where an episode stands. The rules set `state.status` to one of the last three.
+
+    Attributes:
+        WAITING: It has not been reset yet.
+        RUNNING: It is being played.
+        TERMINATED: It has ended by the game's rules, in a win or a loss.
+        TRUNCATED: It was cut short, as by a time limit.
+    """
+
     WAITING = 0
     RUNNING = 1
     TERMINATED = 2
@@ -56,7 +65,15 @@ class Rules(NamedTuple):
 
 
 class Game(Settings):
-    """A game's settings, and all that follows from them. The episodes live in separate states."""
+    """The base class of a compiled game. It names the rules, the spaces and the state's fields.
+
+    A subclass must define `rules`, `observation_space`, `action_space` and `state_fields`. All else
+    is optional. Its annotated fields, such as `size: int = 8`, are its settings, which users change
+    with `--set env.size=12`. A `Game` holds no episode: those live in states, which the caller
+    owns.
+
+    docs/tutorials/your-own-game.md has a whole example.
+    """
 
     results: ClassVar[Fields] = {"score": np.int64, "steps": np.int64}
     """The fields of `state.info`: the env's `info`, and what a fitness formula may use."""
@@ -85,22 +102,32 @@ class Game(Settings):
         return super().parse(table)
 
     @abstractmethod
-    def rules(self) -> Rules: ...
+    def rules(self) -> Rules:
+        """The game's three compiled functions, as `Rules(reset, step, observe)`."""
 
     @abstractmethod
-    def observation_space(self) -> gym.Space[Any]: ...
+    def observation_space(self) -> gym.Space[Any]:
+        """The Gymnasium space of what a player sees."""
 
     @abstractmethod
-    def action_space(self) -> gym.Space[Any]: ...
+    def action_space(self) -> gym.Space[Any]:
+        """A `Discrete`, `MultiDiscrete`, `MultiBinary` or `Box` space of what a player may do."""
 
     @abstractmethod
     def state_fields(self) -> Fields:
-        """The game's own fields of a state. Code is compiled anew for each set of shapes."""
+        """The NumPy type of each of the game's own fields, by name.
+
+        An array is a type and a shape, as in `{"paddles": (np.float64, 2)}`. The rules are compiled
+        anew for each set of shapes.
+        """
 
     def configure(self, states: NDArray[Any]) -> None:
-        """Write the fields that never change to zeroed states.
+        """Write the fields that never change during play.
 
-        By default, each setting goes to the field of its name, if there is one.
+        By default, each setting is copied into the state field with the same name, if there is one.
+
+        Args:
+            states: An array of zeroed states.
         """
         for name in type(self).model_fields.keys() & self.state_fields().keys():
             value = getattr(self, name)
@@ -112,24 +139,27 @@ class Game(Settings):
                 )
 
     def text(self, state: State) -> str:
-        """By default, a line for each result and each field."""
+        """A state as text, for the `ansi` render mode. By default, a line for each field."""
         values = {name: state.info[name] for name in self.results}
         values |= {name: state[name] for name in self.state_fields()}
         with np.printoptions(precision=3, suppress=True, threshold=200):
             return "".join(f"{name} {np.asarray(value)}\n" for name, value in values.items())
 
     def draw(self, state: State) -> pygame.Surface:
-        """A picture whose size depends on the settings alone. By default, that of `text`."""
+        """A state as a pygame surface, always of the same size. By default, a picture of `text`."""
         from neuroevo_envs import canvas
 
         return canvas.typeset(self.text(state))
 
     def draw_together(self, states: Sequence[State]) -> pygame.Surface | None:
-        """Episodes of one seed in one picture, if they can share one. Some may have ended."""
+        """Many episodes of one seed in one picture, for `render --population` and `--watch`.
+
+        Some of `states` may have ended. With `None`, which is the default, each gets a tile.
+        """
         return None
 
     def draw_small(self, state: State, side: int) -> pygame.Surface:
-        """One of many tiles, within a square of `side` pixels. A game may know a cheaper way."""
+        """A state within a square of `side` pixels, as one of many tiles. By default, shrunk."""
         from neuroevo_envs import canvas
 
         return canvas.fitted(self.draw(state), side, side)
@@ -146,11 +176,17 @@ class Game(Settings):
         return None
 
     def standard(self) -> Self:
-        """The same game and state, with the observation that a rival function is given."""
+        """For a game with several kinds of observation: itself, with the kind that rivals see.
+
+        A rival function is always given this kind, whichever the agent was trained on.
+        """
         return self
 
     def translated(self, observation: Any, mask: Any = None) -> tuple[Any, Any]:
-        """An observation of `standard()` as this game's own, with its mask. Others pass through."""
+        """Turn an observation of `standard()`, and its mask, into this game's own kind.
+
+        Any other observation is returned as it is.
+        """
         return observation, mask
 
     def observation_names(self) -> tuple[str, ...]:

@@ -13,9 +13,16 @@ from neuroevo.agents.population import Population
 
 
 def metabolize(pop: Population, dt: float, cost: ArrayLike) -> None:
-    """Subtract `cost * dt` from `energy`, which may go below zero.
+    """Subtract `cost * dt` from each agent's `energy`, which may go below zero.
 
-    `cost` is one number, or one an agent.
+    Args:
+        pop: It needs an `energy` field. One of whole numbers becomes float.
+        dt: The time that passes.
+        cost: The energy spent in a unit of time: one number, or one for each agent.
+
+    Raises:
+        ValueError: If there is no `energy`, `dt` is negative, or a cost is negative, not finite or
+            of the wrong length.
     """
     energy = _energy(pop)
     spent = arguments.amounts(cost, len(pop), "cost") * arguments.number(dt, "dt")
@@ -37,15 +44,36 @@ def reproduce(
     mates: ArrayLike | None = None,
     spread: float = 0.0,
 ) -> Indices:
-    """Give each picked agent one child, and return the children's indices in the mask's order.
+    """Give each picked agent one child.
 
-    A child takes `share` of its parent's energy, has its kind and velocity, and starts at its
-    position plus normal noise of deviation `spread`. Its genes are the parent's, mixed with a
-    mate's if there is a `crossover`. Each then moves, with chance `mutation`, by a normal step of
-    deviation `sigma`.
+    A child has its parent's kind and velocity. Any field that is not named here is zero.
 
-    `mates` has an index for each agent of the population, or -1 to breed alone. Without it, the
-    mate is the nearest of the parent's kind in `pop.senses`.
+    Args:
+        pop: It needs a float `energy` field.
+        mask: The parents, as flags [n] or as indices.
+        rng: The source of random numbers.
+        share: The part of the parent's energy, whatever its sign, that moves to the child.
+        mutation: The chance that each gene mutates.
+        sigma: The standard deviation of a mutation. The gene is reflected back into [0, 1].
+        crossover: With `Crossover.UNIFORM` or `"uniform"`, a fair coin takes each gene from the
+            parent or its mate, before mutation. The mate is unchanged.
+        mates: An index for each agent of the population, or -1 to breed alone. By default, the
+            nearest of the parent's kind in `pop.senses`, if there is one.
+        spread: The standard deviation, on each axis, of the child's distance from its parent.
+
+    Returns:
+        The children's indices, in the mask's order.
+
+    Raises:
+        ValueError: If `energy` or `genome` is not float; `share` or `mutation` is outside [0, 1];
+            `sigma` or `spread` is negative or not finite; `crossover` is unknown, or has neither
+            `mates` nor senses; or `mates` has the wrong length or no `crossover`.
+        IndexError: If a parent or a mate is out of range.
+
+    Example:
+        >>> pop = Population(2, energy=4.0)
+        >>> reproduce(pop, [0], rng=np.random.default_rng(0)).tolist(), pop.energy.tolist()
+        ([2], [2.0, 4.0, 2.0])
     """
     energy, genes = _energy(pop), genes_of(pop)
     if energy.dtype.kind != "f":
@@ -73,9 +101,20 @@ def reproduce(
 def die(
     pop: Population, mask: ArrayLike, *, leave: Field | None = None, amount: ArrayLike = 1.0
 ) -> Floats:
-    """Kill the picked agents, and return where they stood, [k, dim], in the mask's order.
+    """Kill the picked agents.
 
-    Each body deposits `amount` (one number, or one for each agent of the population) in `leave`.
+    Args:
+        pop: The population.
+        mask: Who dies, as flags [n] or as indices.
+        leave: A field in which each body is deposited.
+        amount: What a body deposits: one number, or one for each agent of the population.
+
+    Returns:
+        Where they stood, [k, dim], in the mask's order.
+
+    Raises:
+        ValueError: If an amount is negative, not finite or of the wrong length, even with no
+            `leave`.
     """
     dead = arguments.picked(mask, len(pop))
     places, remains = pop.pos[dead], arguments.amounts(amount, len(pop), "amount")[dead]

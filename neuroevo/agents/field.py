@@ -14,13 +14,30 @@ MAX_CELLS = 2**26
 
 
 class Field:
-    """A grid of `values`, zero at first, over a world from the origin to `extent`.
+    """A quantity on a grid, such as grass or scent. Its `values` start at zero.
 
-    Axis `i` of the grid runs along axis `i` of a position. A position outside the world counts as
-    in the nearest cell or, with `wrap`, comes in from the other side.
+    `values[i, j]` is the `i`-th cell along x and the `j`-th along y. Diffusion, and a deposit with
+    no cap, conserve the total.
 
-    `diffusion` is in distance² per unit of time, `decay` is a rate, and `regrowth` is what each
-    cell gains per unit of time. No deposit or step leaves a cell above `cap`.
+    Args:
+        shape: The number of cells along each axis, up to 2²⁶ in all.
+        extent: The world's size from the origin: one number, or one for each axis.
+        diffusion: How fast it spreads, in distance² per unit of time.
+        decay: The rate at which it fades.
+        regrowth: What each cell gains per unit of time.
+        cap: No deposit or step leaves a cell above this.
+        wrap: Positions, slopes and diffusion pass through the edges. Without it, a position outside
+            the world counts as in the nearest cell.
+
+    Raises:
+        ValueError: Here and in its methods, for an amount, a rate or a `dt` that is negative or not
+            finite, or a position that is not finite.
+
+    Example:
+        >>> grass = Field((30, 30), 60.0, regrowth=0.25, cap=1.0)
+        >>> grass.step(2.0)
+        >>> grass.take([[5.0, 5.0]], 2.0).tolist()
+        [0.5]
     """
 
     def __init__(
@@ -96,7 +113,7 @@ class Field:
         return np.asarray(asked * shares[places])
 
     def step(self, dt: float) -> None:
-        """Diffuse, then decay and regrow. Each is solved exactly, so any `dt` is stable."""
+        """Diffuse, solve `dv/dt = regrowth - decay * v`, and apply `cap`. Any `dt` is stable."""
         dt = arguments.number(dt, "dt")
         if self.diffusion and dt:
             self._diffuse(dt)

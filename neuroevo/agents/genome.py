@@ -16,6 +16,8 @@ _WIDEST_SIGMA = 1e3
 
 
 class Crossover(StrEnum):
+    """The ways to mix two parents' genes, for `reproduce`."""
+
     UNIFORM = "uniform"
     """A fair coin picks the source of each gene."""
 
@@ -25,10 +27,25 @@ class Crossover(StrEnum):
 
 
 class Genome:
-    """Names for the columns of `pop.genome`, a field that it adds or adopts.
+    """Names for the columns of `pop.genome`. Each gene is from 0 to 1, and new agents have zeros.
 
-    `genes` maps each name to the range `(lo, hi)` of its trait. `weight_count` columns without
-    names follow, for a brain.
+    `genome[name]` is a writable view of one column, and an unknown name is a `KeyError`. The
+    arguments are kept as `pop`, `names` and `weight_count`.
+
+    Args:
+        pop: It gets the float64 field `genome`, unless it has a float field of that shape.
+        genes: For each name, the range `(lo, hi)` of its trait. `lo` may be above `hi`.
+        weight_count: How many columns without names follow, for a brain.
+
+    Raises:
+        ValueError: If there is no column at all, `weight_count` is negative, a range is not a
+            finite pair, or `pop.genome` has the wrong type or shape.
+
+    Example:
+        >>> genome = Genome(Population(2), {"speed": (1.0, 3.0)})
+        >>> genome["speed"] = [0.0, 0.5]
+        >>> genome.trait("speed").tolist()
+        [1.0, 2.0]
     """
 
     def __init__(
@@ -63,7 +80,7 @@ class Genome:
         return self.pop.genome[:, len(self.names) :]
 
     def trait(self, name: str) -> Floats:
-        """What a gene stands for, [n]: `lo` at 0 and `hi` at 1."""
+        """What a gene stands for, [n]: `lo + gene * (hi - lo)`. An unknown name is a ValueError."""
         if name not in self._ranges:
             raise ValueError(f"unknown gene {name!r}: the genes are {self.names}")
         lo, hi = self._ranges[name]

@@ -19,10 +19,27 @@ class PopulationLimitError(ValueError):
 
 
 class Population:
-    """`n` agents at rest at the origin, all of the first kind.
+    """Agents, with one array for each attribute. They start at rest at the origin.
 
-    Each keyword adds a field, as `add_field` does, or gives `pos`, `vel` or `kind`. Births and
-    deaths replace the arrays, so read `pop.energy` afresh after them.
+    Births and deaths replace the arrays, so read `pop.energy` afresh after them. They also set
+    `pop.senses` to `None`, even for no agents. Assigning to a field, as in `pop.energy = 5`, keeps
+    its shape and type.
+
+    Args:
+        n: How many agents there are at first.
+        dim: The number of axes of a position.
+        kinds: The names of the kinds of agent. All start as the first.
+        **fields: Each adds a field, as `add_field` does, or gives `pos`, `vel` or `kind`. A field
+            keeps its type, so write `energy=1.0`.
+
+    Raises:
+        PopulationLimitError: If it would pass `max_agents` or `max_bytes`.
+
+    Example:
+        >>> pop = Population(3, energy=1.0)
+        >>> pop.kill([0])
+        >>> pop.id.tolist()
+        [1, 2]
     """
 
     pos: Floats
@@ -92,7 +109,16 @@ class Population:
         self._check_size(len(self) + count, self.fields.values())
 
     def spawn(self, count: int, kind: ArrayLike = 0, **values: ArrayLike) -> Indices:
-        """Append agents, zero in whatever is not given, and return their indices."""
+        """Append agents.
+
+        Args:
+            count: How many.
+            kind: A name or an index, or one for each.
+            **values: Values for their fields. Any other field is zero.
+
+        Returns:
+            Their indices.
+        """
         count, fields = arguments.whole(count, "count"), self.fields
         self.check_room(count)
         if unknown := [name for name in values if name not in fields]:
@@ -120,7 +146,12 @@ class Population:
         return np.where(is_alive, places, -1)
 
     def step(self, dt: float, max_speed: ArrayLike | None = None) -> None:
-        """Move by `vel * dt`, having slowed `vel` to `max_speed` (one number, or one an agent)."""
+        """Move each agent by `vel * dt`. Positions do not wrap.
+
+        Args:
+            dt: The time that passes.
+            max_speed: First slow `vel` to this: one number, or one for each agent.
+        """
         dt = arguments.number(dt, "dt")
         if max_speed is not None:
             limits = arguments.amounts(max_speed, len(self), "max_speed")
@@ -132,11 +163,13 @@ class Population:
     def sense(
         self, radius: ArrayLike, fov: float | None = None, wrap: ArrayLike | None = None
     ) -> Senses:
-        """Store and return a snapshot of who sees whom.
+        """Work out who sees whom, and keep the answer as `pop.senses`.
 
-        An agent sees the others up to `radius` away (one number, or one an agent) and, with `fov`,
-        in a cone that many radians wide about its velocity. `wrap` is the extent of a world that
-        wraps.
+        Args:
+            radius: How far an agent sees: one number, or one for each agent.
+            fov: The full width, in radians, of the cone that it sees about its velocity. By default
+                it sees all round.
+            wrap: The extent of a world that wraps: one number, or one for each axis.
         """
         self.senses = Senses(self.pos, self.vel, self.kind, self.kinds, radius, fov, wrap)
         return self.senses

@@ -80,7 +80,11 @@ class Senses:
         return self._offsets(lookers, np.where(targets < 0, lookers, targets))
 
     def pairs(self) -> tuple[Indices, Indices]:
-        """Every sighting, as the indices of who sees and of who is seen, sorted in that order."""
+        """Every sighting, as the indices of who sees and of who is seen, sorted in that order.
+
+        Raises:
+            ValueError: If over 20,000,000 pairs are in range. The other senses never list them.
+        """
         tree = KDTree(self._pos, boxsize=self._wrap)
         if (count := tree.count_neighbors(tree, self._reach) - len(self)) > MAX_PAIRS:
             raise ValueError(

@@ -27,6 +27,14 @@ MAX_POPULATION_GENES = 2**29
 
 
 class AlgorithmSettings(KindSettings):
+    """The checked settings of an algorithm. Subclass it for `class Mine(Algorithm[MySettings])`.
+
+    Declare each setting as an annotated field with a default, as in any pydantic model.
+
+    Attributes:
+        population: Genomes in each generation.
+    """
+
     kind: str = ""
     population: int = Field(64, ge=2)
 
@@ -94,14 +102,32 @@ class Members(NamedTuple):
 
 
 class Algorithm(ABC, Generic[SettingsT]):
-    """Call `ask`, score the genomes, `tell` their fitness, and repeat.
+    """The base of every algorithm. Call `ask`, score the genomes, `tell` the scores, and repeat.
 
-    Genes are real numbers or, with `choices`, whole numbers below that. Further keywords are the
-    fields of `settings_class`. `settings` may be replaced between a `tell` and the next `ask`, but
-    for those in `settings.fixed`.
+    Algorithms maximise. `settings` may be replaced between a `tell` and the next `ask`, apart from
+    those named in `settings.fixed`.
 
-    `bounds` is (low, high), as two numbers or two arrays [genes]. No genome lies outside them, and
-    step sizes such as `sigma` are then shares of half of each gene's range.
+    Args:
+        genes: How many numbers a genome has.
+        settings: An instance of `settings_class`. Keywords are the usual way to give them.
+        choices: Make each gene a whole number below this. By default, genes are real numbers.
+        seed: Decides everything random.
+        device: Where the genomes are kept.
+        bounds: `(low, high)`, as two numbers or two arrays [genes]. No genome lies outside them.
+            Step sizes such as `sigma` are then shares of half of each gene's range.
+        **keywords: Its settings, such as `population`.
+
+    Raises:
+        InputError: For an unknown setting or a wrong value.
+
+    Example:
+        >>> import neuroevo
+        >>> search = neuroevo.ES(genes=5, population=20, seed=0)
+        >>> for _ in range(10):
+        ...     genomes = search.ask()
+        ...     search.tell(-genomes.square().sum(1))
+        >>> search.champions(1).shape
+        torch.Size([1, 5])
     """
 
     settings_class: ClassVar[type[AlgorithmSettings]] = AlgorithmSettings
@@ -188,10 +214,16 @@ class Algorithm(ABC, Generic[SettingsT]):
         return Candidates.of(self.ask())
 
     def tell(self, fitness: Any, descriptors: Any = None) -> None:
-        """Learn from the fitness, [population], of the genomes last asked for. NaN ranks last.
+        """Learn from the scores of the genomes that `ask` last gave.
 
-        An algorithm may instead take fitness [population, objectives], and may need descriptors
-        [population, descriptors].
+        Args:
+            fitness: [population], where higher is better, and NaN ranks last. An algorithm such as
+                `NSGA2` takes [population, objectives].
+            descriptors: [population, descriptors], for an algorithm such as `MAPElites`.
+
+        Raises:
+            InputError: If a shape is wrong, or all fitness is NaN.
+            RuntimeError: If no `ask` came before it.
         """
         if not self._awaited:
             raise RuntimeError("tell() needs an ask() before it")
@@ -241,8 +273,12 @@ class Algorithm(ABC, Generic[SettingsT]):
     def restore(self, state: Mapping[str, Any]) -> None:
         """Go on exactly as the algorithm that gave `state` would, with its seed and its settings.
 
-        Raises `InputError` if that one was of another kind, had other genes, or differed in a
-        setting that cannot change during a search.
+        Args:
+            state: What `state()` returned.
+
+        Raises:
+            InputError: If that algorithm was of another kind, had other genes, or differed in a
+                setting that cannot change during a search.
         """
         if not isinstance(state, Mapping):
             raise InputError(f"restore() takes what state() gave, not {shown(state)}")
@@ -257,14 +293,25 @@ class Algorithm(ABC, Generic[SettingsT]):
 
     @abstractmethod
     def champions(self, count: int | None = None) -> Tensor:
-        """The most promising genomes so far, best first: [at most count, genes]."""
+        """The most promising genomes so far, best first.
+
+        Args:
+            count: The most to return. By default, all that it has.
+
+        Returns:
+            Genomes [at most count, genes].
+        """
 
     @abstractmethod
     def start_from(self, genomes: Tensor) -> None:
-        """Take `genomes` [N, genes], best first, as the starting point, in place of any earlier.
+        """Set where the search starts. A second call replaces the first.
 
-        Callers may give an array, a list or one genome alone. A subclass gets a float32 tensor of
-        its own, on the device. After the first `ask`, this raises `InputError`.
+        Args:
+            genomes: [N, genes], best first, or one genome alone. An array or a list will do. A
+                subclass gets a float32 tensor of its own, on the device.
+
+        Raises:
+            InputError: After the first `ask`.
         """
 
     @abstractmethod

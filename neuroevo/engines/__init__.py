@@ -35,7 +35,29 @@ _MAX_CAUSE_LENGTH = 240
 
 
 def make_engine(task: Task, policy: Policy, compute: Compute | None = None) -> Engine:
-    """The engine that `compute` asks for. `auto` takes the fused one wherever it can."""
+    """Make an engine, which plays many genomes at once.
+
+    Args:
+        task: The env.
+        policy: The network or table that each genome fills.
+        compute: The kind of engine, its device and its threads. By default, the fused engine
+            wherever it can play, on every core.
+
+    Returns:
+        The engine. Use it in a `with` block, or call `close`.
+
+    Raises:
+        InputError: If the fused engine is asked for and cannot play this task or policy.
+
+    Example:
+        >>> import torch
+        >>> from neuroevo.policies import MLP
+        >>> task = Task("CartPole-v1")
+        >>> policy = MLP(task.observation_space, task.action_space, hidden=[6])
+        >>> with make_engine(task, policy, Compute(engine="torch")) as engine:
+        ...     engine.play(torch.zeros(10, policy.genes), seeds=[1, 2, 3])["reward"].shape
+        torch.Size([10, 3])
+    """
     compute = compute or Compute()
     if task.game:
         vet(task.game, for_training=True)

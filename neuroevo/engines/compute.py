@@ -21,10 +21,17 @@ def available_cores() -> int:
 
 
 class Compute(Settings):
+    """Where games are played.
+
+    Attributes:
+        engine: `"auto"`, `"fused"` or `"torch"`.
+        device: `"cpu"` or `"cuda"`.
+        threads: By default, one for each core.
+    """
+
     engine: EngineName = "auto"
     device: Literal["cpu", "cuda"] = "cpu"
     threads: int = Field(None, ge=1, le=1024, validate_default=True)
-    """All the cores by default."""
 
     @field_validator("threads", mode="before")
     @classmethod

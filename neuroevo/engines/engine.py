@@ -23,7 +23,7 @@ Deal: TypeAlias = Callable[[Callable[[Matches], Episodes], Matches], Episodes]
 
 
 class Engine(ABC):
-    """Use it in a `with` block, or call `close`."""
+    """Plays genomes in an env. `make_engine` gives one. Use it in a `with` block, or `close` it."""
 
     name: str
 
@@ -33,7 +33,15 @@ class Engine(ABC):
         self.compute = compute
 
     def play(self, genomes: Any, seeds: Tensor | Sequence[int]) -> Episodes:
-        """Play genomes [P, genes] on the same seeds [E], or each on its own seeds [P, E]."""
+        """Play every genome on every seed.
+
+        Args:
+            genomes: [P, genes].
+            seeds: [E] for the same games for all, or [P, E] to give each genome its own.
+
+        Returns:
+            A tensor [P, E] for each of the env's results, such as `reward`, `steps` and `score`.
+        """
         genomes, seeds = self._checked(genomes), torch.as_tensor(seeds, dtype=torch.int64)
         if seeds.dim() == 0 or seeds.shape[:-1] not in ((), genomes.shape[:1]):
             expected = f"[episodes] or [{len(genomes)}, episodes]"

@@ -44,10 +44,23 @@ class Terms:
 
 
 class Task:
-    """`id` is any Gymnasium id, or a callable that makes an env.
+    """An env with its settings and wrappers, as in the `[env]` table of an experiment.
 
-    With `module:` before an id, that module is imported first. `entry_point` names a callable.
-    With `keep_text`, a setting such as "no" goes to the env as that text.
+    Args:
+        id: A Gymnasium id, or a function that makes an env. With `module:` before an id, that
+            module is imported first.
+        entry_point: In place of `id`, such a function or its name as `module:name`.
+        wrappers: Applied in order. Each is `"module:Class"`, or a dict with `class` and the
+            wrapper's keywords.
+        keep_text: Pass a setting such as `"no"` to the env as text, and not as `False`.
+        **settings: Keywords for the env, and `max_episode_steps`.
+
+    Raises:
+        InputError: If the env is unknown, cannot be made, or refuses a setting.
+
+    Example:
+        >>> Task("FrozenLake-v1", map_name="8x8").observation_space
+        Discrete(64)
     """
 
     def __init__(

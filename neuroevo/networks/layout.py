@@ -51,7 +51,18 @@ Activation = Annotated[str, BeforeValidator(_activation)]
 
 
 class GraphSettings(Settings):
-    """docs/how-to/neat.md describes each of these."""
+    """The networks that NEAT may grow.
+
+    Attributes:
+        recurrent: Allow connections that carry a node's value from the step before, cut to ±1. A
+            `graph_rater` cannot.
+        activation: That of the hidden nodes: any of an MLP's, or a list for evolution to choose
+            from.
+        output_activation: That of the outputs. `neuroevo.NEAT` alone defaults to `sigmoid`.
+        max_hidden: The most hidden nodes. A network at a limit stops growing, and its weights go on
+            evolving.
+        spare_connections: Room for connections, beyond one from each input to each output.
+    """
 
     recurrent: bool = False
     activation: Annotated[

@@ -30,7 +30,29 @@ from neuroevo_envs.core.observations import MASK, flat_mask, pack
 
 
 class Agent:
-    """One genome, with the policy that gives it meaning and the env that it plays."""
+    """A trained player: one genome, the policy that it fills, and the env that it plays.
+
+    `neuroevo.load` and `run.best` give one. Build one yourself only from a genome that you evolved
+    with `neuroevo.engines`.
+
+    Args:
+        task: Its env.
+        policy: The network or table that the genome fills.
+        genome: Its genes, [policy.genes]. For an MLP, in the order of `parameters_to_vector`. It is
+            kept as `agent.genome`.
+        compute: The engine, device and threads that `evaluate` uses.
+        verdict_episodes: How many games `verdict` plays.
+
+    Raises:
+        InputError: If the genome does not fit the policy.
+
+    Example:
+        >>> import neuroevo
+        >>> agent = neuroevo.load("flappy")
+        >>> env = agent.make_env()
+        >>> observation, info = env.reset(seed=0)
+        >>> observation, reward, terminated, truncated, info = env.step(agent.act(observation))
+    """
 
     def __init__(
         self,
@@ -69,9 +91,13 @@ class Agent:
         return self.policy.module(self.genome).eval()
 
     def make_env(self, **overrides: Any) -> gym.Env[Any, Any]:
-        """The agent's own env, with its wrappers. Keywords override its settings.
+        """Make the agent's own Gymnasium env, with its settings and wrappers.
 
-        Its `reset` resets the agent too, and it passes the agent any action mask in its `info`.
+        The env's `reset` also clears the agent's memory, and the agent is told of any action mask
+        in its `info`.
+
+        Args:
+            **overrides: Keywords for the env, such as `render_mode="rgb_array"`.
         """
         env = self.task.make_env(**overrides)
         needs_informing = self.policy.memory_size or self.task.mask_source == "info"
@@ -82,14 +108,30 @@ class Agent:
         self._memory = self.policy.blank_memory()[None]
 
     def scores(self, observation: Any) -> Tensor:
-        """How the policy rates each action, for one observation."""
+        """How the policy rates each action. It leaves a recurrent policy's memory as it is.
+
+        Args:
+            observation: One observation, as the env gives it.
+
+        Returns:
+            A score for each choice of a discrete action, or for each number of a `Box`: [A].
+        """
         return self._think(observation)[0][0]
 
     def act(self, observation: Any, mask: Any = None) -> Any:
-        """The action for one observation. `mask` flags the legal ones, as `info["action_mask"]`.
+        """Choose an action.
 
-        An agent that was trained with masks needs one, unless the observation holds it or comes
-        from `make_env`.
+        Args:
+            observation: One observation, as the env gives it.
+            mask: A flag for each action, set if it is legal, as in `info["action_mask"]`. An agent
+                that was trained with masks needs it, unless the observation holds the mask or comes
+                from `make_env`.
+
+        Returns:
+            An action for `env.step`.
+
+        Raises:
+            InputError: If the observation does not fit the env, or a needed mask is missing.
         """
         scores, memory = self._think(observation)
         action = self.policy.actions.for_env(scores, self._legal(observation, mask))[0]
@@ -98,7 +140,18 @@ class Agent:
 
     @explaining_gpu_memory()
     def evaluate(self, episodes: int = 1000, seed: int = 0) -> Evaluation:
-        """Play the seeds from `seed` to `seed + episodes - 1`, in the env itself."""
+        """Score the agent on games that no run trains or validates on.
+
+        Args:
+            episodes: How many games to play.
+            seed: The first game's seed. The others follow it.
+
+        Returns:
+            The mean score, the win rate and so on. `print` shows them as a table.
+
+        Raises:
+            InputError: If `episodes` is below 1, or a seed is not from 0 to 2³² − 1.
+        """
         check_user_seeds(seed, episodes)
         episodes, seed = int(episodes), int(seed)
         if not self.task.game and max(seed, SMALL_SEEDS.start) < min(
@@ -118,10 +171,11 @@ class Agent:
         return Evaluation(results, seed, engine.name, is_alone=self._is_alone)
 
     def verdict(self) -> str:
+        """The sentence on its score that `train` prints at the end."""
         return self.evaluate(self._verdict_episodes).headline()
 
     def replay(self, seed: int = 0) -> Replay:
-        """The very game that `evaluate` scores for this seed."""
+        """The game that `evaluate` scores for `seed`, as a scene that can be stepped and drawn."""
         actions = self._record(seed)
         return Replay(self, int(seed), actions)
 
@@ -131,7 +185,13 @@ class Agent:
         return False
 
     def play(self, seed: int = 0, *, speed: float = 1, steps: int | None = 2000) -> Film:
-        """That game's first `steps` as a film, which a notebook shows and `save(path)` writes."""
+        """Record a game. A notebook shows the result, and its `save(path)` writes a file.
+
+        Args:
+            seed: Which game. It is the one that `evaluate` scores for this seed.
+            speed: How many times faster than the game's own pace.
+            steps: Stop after this many steps. `None` records the whole game.
+        """
         _check_kind("speed", speed, Real)
         if steps is not None:
             _check_kind("steps", steps, Integral)

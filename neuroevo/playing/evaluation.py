@@ -12,7 +12,33 @@ from neuroevo.text.words import amount
 
 
 class Evaluation(Mapping[str, Any]):
-    """What `evaluate --json` prints, by key or as attributes. `str()` gives the plain report."""
+    """An agent's results, from `evaluate`. It is also a mapping, with the keys of `--json`.
+
+    Args:
+        results: Each of the env's results, [episodes], in seed order. It is kept as `results`.
+        seed: The first game's seed.
+        engine: The name of the engine that played.
+        is_alone: The game is a contest with no rival in it, so a win is reported as survival.
+
+    Attributes:
+        episodes: How many games were played.
+        mean: The mean score.
+        standard_error: That of the mean. `None` for one game.
+        median: The median score.
+        min: The lowest score.
+        max: The highest score.
+        mean_steps: The mean length of a game.
+        win_rate: The share of games won. `None` if the env reports no `won`.
+        steps_per_win: The mean length of those games. `None` if there are none.
+        rates: For each yes-or-no result, the share of games in which it was yes.
+        scores: Each game's score, in seed order.
+        steps: Each game's length.
+
+    Example:
+        >>> import neuroevo
+        >>> neuroevo.load("flappy").evaluate(episodes=10).win_rate
+        1.0
+    """
 
     episodes: int
     seed: int
@@ -59,6 +85,7 @@ class Evaluation(Mapping[str, Any]):
         vars(self).update(self._figures)
 
     def headline(self) -> str:
+        """The mean score and any win rate, as one sentence."""
         feat = "surviving" if self._is_alone else "winning"
         wins = f", {feat} {_percent(self.win_rate)}" if self.win_rate else ""
         games = amount(self.episodes, "fresh game")

@@ -24,7 +24,7 @@ class Film:
             self.gif = path.read_bytes()
 
     def save(self, path: str | PathLike[str]) -> None:
-        """As a .gif or an .mp4, or its last position as a .png."""
+        """Write it to `path`, as a .gif or an .mp4, or its last position as a .png."""
         from neuroevo.playing import recording  # it loads pygame
 
         recording.save(self._scene(), Path(path).expanduser(), self._speed, self._steps)

@@ -25,11 +25,18 @@ _MAX_SIDE_FOR_SINGLE_STRIDES = 12
 
 
 class CNNSettings(NetworkSettings):
+    """Convolutions and then dense layers, for images.
+
+    Attributes:
+        channels: The channels of each 3 × 3 convolution.
+        channels_first: Whether an image's channels are its first axis. By default, its shape
+            decides.
+    """
+
     kind: Literal["cnn"] = "cnn"
     channels: Annotated[Sizes, Field(min_length=1)] = (8, 8)
     hidden: Sizes = ()
     channels_first: bool | None = None
-    """By default, the shape decides."""
     normalise: Normalise = False
 
 

@@ -15,11 +15,26 @@ from neuroevo.policies.wiring import Wiring
 
 
 class MLPSettings(NetworkSettings):
+    """Dense layers, from the whole observation to a score for each action."""
+
     kind: Literal["mlp"] = "mlp"
     normalise: Normalise = False
 
 
 class MLP(Policy, settings=MLPSettings):
+    """Dense layers, from the whole observation to a score for each action.
+
+    Args:
+        observation_space: The env's. Discrete values become one-hot.
+        action_space: The env's.
+        hidden: The size of each hidden layer.
+        activation: A name such as `"relu"` or `"tanh"`.
+
+    Example:
+        >>> MLP(gym.spaces.Box(-1, 1, (4,)), gym.spaces.Discrete(2), hidden=[6]).genes
+        44
+    """
+
     inputs: Inputs
 
     def __init__(

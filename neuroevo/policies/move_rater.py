@@ -17,6 +17,8 @@ from neuroevo_envs.core.errors import InputError
 
 
 class MoveRaterSettings(NetworkSettings):
+    """One small MLP that rates each action from that action's own row of the observation."""
+
     kind: Literal["move_rater"] = "move_rater"
 
 

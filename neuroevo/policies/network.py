@@ -18,6 +18,14 @@ Sizes = Annotated[tuple[Annotated[int, Field(ge=1, le=65536)], ...], Field(max_l
 
 
 class NetworkSettings(PolicySettings):
+    """Dense layers.
+
+    Attributes:
+        hidden: The size of each hidden layer. `[]` gives a linear policy.
+        activation: `relu`, `leaky_relu`, `elu`, `sigmoid`, `tanh`, `silu`, `gelu`, `softsign` or
+            `identity`.
+    """
+
     hidden: Sizes = (16,)
     activation: Annotated[
         str, BeforeValidator(lambda name: choose(name, ACTIVATIONS, "activation"))

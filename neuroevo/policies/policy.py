@@ -124,6 +124,16 @@ class CompiledPolicy(NamedTuple):
 
 
 class PolicySettings(KindSettings):
+    """The checked settings of a policy. Subclass it for `class Mine(Policy, settings=MySettings)`.
+
+    A subclass may declare this field, if its policy has `inputs`.
+
+    Attributes:
+        normalise: Standardise the inputs. `true` measures them once, in random play. `"running"`
+            keeps measuring during the run. `"stepwise"` changes an input's scale only when its
+            readings outgrow it.
+    """
+
     layout_class: ClassVar[type | None] = None
     """The kind of `Policy.layout` that it has, if its genomes are more than rows of numbers."""
 
@@ -140,7 +150,13 @@ class PolicySettings(KindSettings):
 
 
 class Policy:
-    """A subclass takes (observation_space, action_space), sets `genes`, and defines `bind`."""
+    """The base of every policy: what turns a genome and an observation into an action.
+
+    A subclass takes `observation_space` and `action_space`, sets `genes` to the length of a genome,
+    and defines `bind`. The other keywords of its constructor become settings.
+
+    In shapes, P counts genomes, E episodes, A action scores and M the numbers of a memory.
+    """
 
     settings_class: ClassVar[type[PolicySettings]] = PolicySettings
     """`class Mine(Policy, settings=MySettings)` sets it."""
@@ -174,6 +190,7 @@ class Policy:
         return lambda seen: step(seen, blank.expand(*seen.shape[:2], -1))[0]
 
     def bind_with_memory(self, genomes: Tensor) -> Step:
+        """`bind` for a recurrent policy. The function also takes and returns a memory [P, E, M]."""
         score = self.bind(genomes)
         return lambda observations, memory: (score(observations), memory)
 

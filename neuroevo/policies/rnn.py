@@ -18,10 +18,16 @@ from neuroevo_envs.core.errors import InputError
 
 
 class RNNSettings(PolicySettings):
+    """An MLP with a memory: its first hidden layer also sees its own values of the step before.
+
+    Attributes:
+        hidden: The size of each hidden layer.
+        activation: Each of these is bounded, so that the memory cannot grow without end.
+    """
+
     kind: Literal["rnn"] = "rnn"
     hidden: Annotated[Sizes, Field(min_length=1)] = (16,)
     activation: Literal["tanh", "sigmoid", "softsign"] = "tanh"
-    """These are bounded, so the memory cannot grow without end."""
     normalise: Normalise = False
 
 

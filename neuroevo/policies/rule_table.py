@@ -27,6 +27,13 @@ _HASH_PRIME, _HASH_ROOT = 1021, 10
 
 
 class RuleTableSettings(PolicySettings):
+    """A rule for each bit of a `MultiBinary` observation.
+
+    Of the rules whose bits are set, the one with the highest priority acts, or else rule 0. A rule
+    is a row of real genes: its priority ÷ 32, and then a score for each action. A priority that
+    rounds to 0 or less leaves the rule out.
+    """
+
     kind: Literal["rule_table"] = "rule_table"
 
 

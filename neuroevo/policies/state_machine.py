@@ -16,6 +16,12 @@ from neuroevo_envs.core.errors import InputError
 
 
 class StateMachineSettings(PolicySettings):
+    """A lookup table with a memory. Each gene holds `next state × actions + action`.
+
+    Attributes:
+        states: How many states it has, each with a table of its own. An episode starts in state 0.
+    """
+
     kind: Literal["state_machine"] = "state_machine"
     states: int = Field(4, ge=1, le=MAX_STATES)
 

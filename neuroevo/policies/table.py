@@ -24,6 +24,13 @@ _EXACT_IN_FLOAT32 = 2**24
 
 
 class TableSettings(PolicySettings):
+    """A lookup table, with a gene for each possible observation that holds the action to play.
+
+    It takes `Discrete`, `MultiDiscrete` or `MultiBinary` observations, or a `Tuple` of them, and
+    `Discrete` or `MultiDiscrete` actions. Each may have up to 2²⁴ values. It needs the GA, with the
+    `choice` or `bits` encoding.
+    """
+
     kind: Literal["table"] = "table"
 
 

@@ -45,7 +45,26 @@ class Wording(NamedTuple):
 
 
 class Experiment(Settings):
-    """docs/reference/experiments.md describes each setting."""
+    """All the settings of a run. Every kind of experiment has these keys.
+
+    Attributes:
+        description: The line that `train --list` shows.
+        evolution: The kind of experiment. It decides which further keys there are.
+        generations: The run ends after this many generations in all.
+        max_env_steps: The run also ends after this many steps of play.
+        target: The run also ends once its best agent scores this on the validation games.
+        seed: Decides everything random in the run.
+        engine: What plays the games. `auto` takes the fast `fused` engine wherever it can, and
+            otherwise `torch`.
+        start: A checkpoint to start from, as with `--from`. A path is first looked for beside the
+            experiment file.
+        log_every: Generations between rows of `metrics.csv`.
+        champion_every: Generations between the files in `champions/`.
+        milestones: Also keep many early champions, each with a sample of its population, for
+            `render --timelapse` and `--population`.
+        pictures: Send pictures of the best agent's play to TensorBoard.
+        stages: Tables that change settings from their `from_generation` on.
+    """
 
     description: str = ""
     evolution: str = "ask_tell"
@@ -55,13 +74,10 @@ class Experiment(Settings):
     seed: int = Field(0, ge=0, lt=2**63)
     engine: EngineName = "auto"
     start: str | None = None
-    """A checkpoint to start from."""
     log_every: int = Field(1, ge=1)
     champion_every: int = Field(50, ge=1)
     milestones: bool = True
-    """Whether to keep champions densely early on as well, each with a sample of its population."""
     pictures: bool = True
-    """Whether TensorBoard gets pictures of the best playing."""
     stages: tuple[dict[str, Any], ...] = Field((), max_length=_MAX_STAGES)
 
     is_shared_by_ranks: ClassVar[bool] = False

@@ -86,9 +86,50 @@ def evolve(
     resume_if_exists: bool = False,
     **options: Unpack[Options],
 ) -> Run:
-    """Train an experiment, or any `env`, in a new run folder. `start` is `--from`.
+    """Train an agent, and write the run to a folder.
 
-    `env` is a Gymnasium id, or a callable that returns an env.
+    Give either `experiment` or `env`. With neither, it trains the bundled `snake`.
+
+    Args:
+        experiment: A bundled name such as `"flappy"`, the path of a TOML file, a dict of the same
+            shape, or what `load_experiment` returns.
+        env: A Gymnasium id, or a function that makes a Gymnasium or PettingZoo env. The policy and
+            the algorithm are then chosen to suit it.
+        seed: Decides everything random in the run. By default the experiment's, which is usually 0.
+        start: A checkpoint to start from, as with `train --from`.
+        out: The run's folder. By default, a new one under `runs/`. A run is never overwritten.
+        resume_if_exists: If `out` already holds this run, continue it.
+        **options: The keywords below.
+
+    Keyword Args:
+        generations (int): The total to reach. It lifts the experiment's `max_env_steps`.
+        evaluations (int): For an experiment on a function, the most points to score.
+        target (float): Stop once the best agent scores this on the validation games.
+        max_seconds (float): Stop after this much training. The run can be resumed.
+        set (dict): Changes to settings, by dotted key, such as `{"env.rows": 12}`.
+        fitness (Callable): A function in place of the fitness formula. It gets a dict of the games'
+            results, each a float64 tensor [genomes, episodes]. It returns a value for each episode,
+            or one for each genome.
+        callback (Callable): Called with the `Run` before the first generation and after each. If it
+            returns `True`, the run stops.
+        engine (str): `"auto"`, which is the default, `"fused"` or `"torch"`.
+        device (str): `"cpu"`, which is the default, or `"cuda"`.
+        threads (int): By default, one for each core.
+        trust (bool): Let a checkpoint or a run's `config.toml` import the code that it names.
+        progress (bool): `False` prints nothing.
+
+    Returns:
+        The finished run. `run.best` is its best agent.
+
+    Raises:
+        InputError: For a wrong argument or setting, or if the env raises. Whole generations are
+            saved first.
+
+    Example:
+        >>> import neuroevo
+        >>> run = neuroevo.evolve("flappy", generations=2, set={"env.gap": 120})
+        >>> run.generations
+        2
     """
     check_types(experiment=experiment, env=env, seed=seed, start=start, out=out)
     check_types(resume_if_exists=resume_if_exists, **options)
@@ -124,9 +165,29 @@ def evolve(
 
 
 def resume(run: Source, *, env: MakeEnv | None = None, **options: Unpack[Options]) -> Run:
-    """Continue a run exactly, to its own total or to `generations`. `set` becomes a stage.
+    """Continue a run exactly as if it had never stopped.
 
-    Code that has no name to import it by is given again: as `env`, as `fitness`, or in `set`.
+    A checkpoint cannot name a lambda or a function in your script. Give such code again, as `env`,
+    as `fitness`, or in `set`.
+
+    Args:
+        run: The run's folder, such as `run.path`.
+        env: The function that makes its env, if that cannot be imported by name.
+        **options: The keyword arguments of `evolve`. `generations` is the new total. Changes in
+            `set`, or another `fitness`, hold from this generation on.
+
+    Returns:
+        The finished run.
+
+    Raises:
+        InputError: If the folder holds no run, another process is training it, or a change cannot
+            be made during a run.
+
+    Example:
+        >>> import neuroevo
+        >>> run = neuroevo.evolve("flappy", generations=1)
+        >>> neuroevo.resume(run.path, generations=2).generations
+        2
     """
     check_types(run=run, env=env, **options)
     changes = _changes(options) | _naming(env)
@@ -153,10 +214,38 @@ def load(checkpoint: Source, **options: Unpack[LoadOptions]) -> Agent: ...
 @overload
 def load(checkpoint: Source, kind: type[Kind], **options: Unpack[LoadOptions]) -> Kind: ...
 def load(checkpoint: Source, kind: type[Any] = object, **options: Unpack[LoadOptions]) -> Any:
-    """The `Agent` in a file, a run folder or a shipped checkpoint.
+    """Open a saved agent.
 
-    Some worlds' checkpoints open as a class of their own. Naming it as `kind` checks that, and
-    tells a type checker.
+    Args:
+        checkpoint: A checkpoint file, a run folder, which stands for its best agent, or the name of
+            a shipped agent such as `"snake"`.
+        kind: The class that you expect, such as `SeatedAgent`. It is checked, and tells a type
+            checker what comes back.
+        **options: The keywords below.
+
+    Keyword Args:
+        set (dict): Changes to its settings, such as `{"env.rows": 8}`. Also any class of yours that
+            the checkpoint cannot import by name.
+        env (Callable): The function that makes its env, if that cannot be imported by name.
+        member (int): Open this agent of the run's archive or front, in place of its best.
+        engine (str): `"auto"`, which is the default, `"fused"` or `"torch"`.
+        device (str): `"cpu"`, which is the default, or `"cuda"`.
+        threads (int): By default, one for each core.
+        trust (bool): Let the checkpoint import the code that it names, such as your env.
+
+    Returns:
+        An `Agent`. A run of self-play gives a `SeatedAgent`, a run on a function a `Solution`, and
+            the meadow a `SavedMeadow`.
+
+    Raises:
+        InputError: If there is no such checkpoint, it is damaged, or it names code and is not
+            trusted.
+
+    Example:
+        >>> import neuroevo
+        >>> agent = neuroevo.load("flappy", set={"env.pipes": 5})
+        >>> agent.evaluate(episodes=10).mean
+        5.0
     """
     check_types(checkpoint=checkpoint, kind=kind, **options)
     for name in options:

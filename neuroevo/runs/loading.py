@@ -29,10 +29,26 @@ def load_experiment(
     *,
     trust: bool = False,
 ) -> Experiment:
-    """A bundled name, a TOML file, a table or an experiment.
+    """Read and check an experiment, without training it.
 
-    `changes` are what `--set` gives, such as `{"env.rows": 12}`. A run's config, like its
-    checkpoints, imports the code that it names only with `trust`.
+    Args:
+        source: A bundled name, the path of a TOML file or of a run folder, a dict of the same shape
+            as the file, or an experiment.
+        changes: Changes by dotted key, as `--set` gives them, such as `{"env.rows": 12}`.
+        trust: Let a run's `config.toml` import the code that it names. Other experiment files
+            always may.
+
+    Returns:
+        The experiment, which `evolve` takes. Its settings are read-only attributes, and `table()`
+            gives them all as a dict.
+
+    Raises:
+        InputError: If there is no such experiment, or a key or a value is wrong.
+
+    Example:
+        >>> import neuroevo
+        >>> neuroevo.load_experiment("flappy", {"env.gap": 80}).algorithm.kind
+        'ga'
     """
     check_types(source=source, changes=changes, trust=trust)
     if isinstance(source, Experiment):

@@ -61,23 +61,34 @@ class SearchOptions(TypedDict, total=False):
 
 
 def minimize(function: Function, over: Any, /, **options: Unpack[SearchOptions]) -> Run[Solution]:
-    """Search for the lowest value of `function`, in a run folder like any other.
+    """Search for the input that gives `function` its lowest value.
 
     Args:
-        function: From a point to a number. Several numbers give a front. NaN ranks last.
-        over: An array or a tensor to start from; a dict of `Float`, `Int` and `Choice`; or a
-            `torch.nn.Module`, which is copied. The function gets a point of the same kind.
-        bounds: (low, high), as two numbers or two arrays. No point lies outside them.
-        constraints: From a point to numbers, which should all be at most 0.
-        descriptors: From a point to numbers, by which an archive keeps many points.
-        objectives: How many values the function gives. Only a module needs it said.
-        noisy: Whether one point may give different values. The best is then chosen on fresh calls.
-        batched: Whether the functions take an array of points, [population, ...].
-        data: Batches for a module. The function is then called as `function(module, batch)`.
-        validation: Batches on which the best module is chosen.
-        evaluations: The most points to score.
+        function: Takes a point and returns a number. NaN counts as worst. If it returns several
+            numbers, the run keeps the best trade-offs between them.
+        over: What to search. It is an array or a tensor to start from, a dict of `Float`, `Int` and
+            `Choice` ranges, or a `torch.nn.Module`, which is copied. The function gets a point of
+            the same kind.
+        **options: The keywords below. Also `out`, `resume_if_exists`, `seed`, `generations`,
+            `target`, `max_seconds`, `threads`, `device`, `callback`, `progress` and `set`, as in
+            `evolve`.
 
-    The other keywords are those of `evolve`.
+    Keyword Args:
+        evaluations (int): The most points to score. If you give no limit, it is 10,000 for each
+            number, up to a million; 100 for each range; or 400,000 for a module.
+        bounds (tuple): `(low, high)`, as two numbers or two arrays of the start's shape. `None` or
+            `inf` leaves a side open. The function never sees a point outside.
+        constraints (Callable): Takes a point and returns numbers, which must all be at most 0.
+        noisy (bool): The same point may give different values. The best is then chosen by repeated
+            calls.
+        batched (bool): The functions take all points at once, [population, ...], and return a row
+            for each.
+        data (Iterable): Batches for a module. The function is then called as `function(module,
+            batch)`.
+        validation (Iterable): Batches on which the best module is chosen.
+        descriptors (Callable): Takes a point and returns numbers that describe it. The run then
+            keeps an archive, with the best point of each kind.
+        objectives (int): How many numbers the function returns. Only a module needs it said.
 
     Returns:
         The run. `run.best.solution` is the best point, and `run.best.value` is its value.
@@ -86,13 +97,34 @@ def minimize(function: Function, over: Any, /, **options: Unpack[SearchOptions])
         InputError: For a wrong argument, or if a function raises. The run can then be resumed.
 
     Example:
-        >>> run = minimize(lambda x: (x**2).sum(), np.ones(5), bounds=(-5, 5), evaluations=2000)
+        >>> import neuroevo
+        >>> run = neuroevo.minimize(lambda x: x @ x, [1.0, 1.0], bounds=(-5, 5), evaluations=20)
+        >>> run.best.value <= 2
+        True
     """
     return _search("minimize", function, over, dict(options))
 
 
 def maximize(function: Function, over: Any, /, **options: Unpack[SearchOptions]) -> Run[Solution]:
-    """As `minimize`, for the highest value."""
+    """Search for the input that gives `function` its highest value.
+
+    Args:
+        function: Takes a point and returns a number.
+        over: An array or a tensor to start from, a dict of ranges, or a `torch.nn.Module`.
+        **options: The keyword arguments of `minimize`.
+
+    Returns:
+        The run. `run.best.solution` is the best point, and `run.best.value` is its value.
+
+    Raises:
+        InputError: For a wrong argument, or if a function raises. The run can then be resumed.
+
+    Example:
+        >>> import neuroevo
+        >>> run = neuroevo.maximize(lambda x: -x @ x, [1.0, 1.0], evaluations=20)
+        >>> run.best.value >= -2
+        True
+    """
     return _search("maximize", function, over, dict(options))
 
 

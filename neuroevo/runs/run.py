@@ -27,7 +27,25 @@ Best = TypeVar("Best", default=Agent, covariant=True)
 
 @dataclass(frozen=True, repr=False)
 class Run(Generic[Best]):
-    """A run as it stands after a generation."""
+    """A run as it stands after a generation. `evolve` returns one, and a callback gets one.
+
+    In a notebook, it shows as a summary with its learning curves.
+
+    Attributes:
+        path: The run's folder.
+        last: The checkpoint that a resume would start from.
+        compute: The device and the number of threads that it was given.
+        engine: The name of the engine that played, such as `"fused"`.
+        env_steps: The steps of play so far, validation included.
+        metrics: The figures of the last generation that this process played, as in `metrics.csv`.
+        is_over: Whether a resume would play no further generation.
+
+    Example:
+        >>> import neuroevo
+        >>> run = neuroevo.evolve("flappy", generations=2)
+        >>> run.history["generation"].tolist()
+        [0, 1]
+    """
 
     path: Path
     last: Checkpoint
@@ -35,9 +53,7 @@ class Run(Generic[Best]):
     engine: str
     env_steps: int
     metrics: dict[str, float]
-    """Those of the last generation that this process played."""
     is_over: bool
-    """Whether resuming would play no further generation."""
 
     @classmethod
     def of(
@@ -55,10 +71,12 @@ class Run(Generic[Best]):
 
     @property
     def experiment(self) -> Experiment:
+        """All of its settings."""
         return self.last.experiment
 
     @property
     def generations(self) -> int:
+        """How many generations it has played."""
         return self.last.generation
 
     @property
@@ -87,6 +105,7 @@ class Run(Generic[Best]):
 
     @property
     def findings(self) -> Findings:
+        """What `train` reports beyond the best agent, such as the size of an archive."""
         return self.experiment.findings(self.last.state or {})
 
     @property
@@ -102,13 +121,13 @@ class Run(Generic[Best]):
 
     @property
     def members(self) -> dict[str, list[float]]:
-        """What tells the agents of its archive or front apart, by column. `load` takes a row."""
+        """The figures of each agent in its archive or front, as a dict of columns."""
         rows = [member["figures"] for member in self.last.members()]
         return {name: [row[name] for row in rows] for name in rows[0]}
 
     @cached_property
     def best(self) -> Best:
-        """The best on validation seeds. As in `load`, some worlds have a class of their own."""
+        """The agent that did best on the validation games, of the class that `load` would give."""
         return cast(Best, self.experiment.open(self.last.require_agent(), self.compute))
 
     @cached_property
@@ -117,7 +136,14 @@ class Run(Generic[Best]):
         return self.experiment.evaluate_in_other_envs(self.last.require_agent(), self.compute)
 
     def member(self, index: int) -> Best:
-        """One of `members`, as `best` is."""
+        """One agent of its archive or front.
+
+        Args:
+            index: Its row in `members`.
+
+        Raises:
+            InputError: If the run has no such member.
+        """
         return cast(Best, self.experiment.open(self.last.member(index), self.compute))
 
     def __repr__(self) -> str:

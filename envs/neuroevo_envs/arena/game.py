@@ -28,19 +28,32 @@ _ROUNDING = 1e-9
 
 
 class Arena(Game):
+    """The arena, from the seat of one entity: the learner.
+
+    Attributes:
+        rows: The board's height.
+        cols: The board's width.
+        ticks: The length of a round.
+        entities: How many compete. It is at most the mean number of empty cells.
+        food: The share of cells with wholesome food. What the four shares leave over is empty.
+        poison: The share with poisoned food.
+        hazard: The share with a hazard.
+        wall: The share with a wall.
+        stats: The learner's stats, by name or as a list of eight. By default, 50 each.
+        opponents: Entity files, tables or `arena.Entity` objects for the seats after the learner's.
+            Other seats get new random entities each round.
+    """
+
     rows: Side = 20
     cols: Side = 20
     ticks: int = Field(250, ge=1, le=MAX_TICKS)
     entities: int = Field(20, ge=1)
     food: Probability = 0.45
-    """The share of cells with wholesome food. What the four shares leave over is empty."""
     poison: Probability = 0.05
     hazard: Probability = 0.05
     wall: Probability = 0.05
     stats: Stats | None = None
-    """The learner's. By default, 50 each."""
     opponents: tuple[EntityOrFile, ...] = ()
-    """The seats after the learner's. Any left over get new random entities each round."""
 
     results: ClassVar[Fields] = {
         "score": np.float64,

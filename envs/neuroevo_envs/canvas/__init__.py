@@ -45,6 +45,7 @@ def blend(first: Colour, second: Colour, share: float) -> Colour:
 
 
 def blank(width: int, height: int, colour: Colour = BACKGROUND) -> pygame.Surface:
+    """A new surface of `width` by `height` pixels, filled with `colour`."""
     surface = pygame.Surface((width, height), depth=32)
     surface.fill(colour)
     return surface
@@ -86,7 +87,10 @@ def write(
     anchor: Literal["midleft", "center", "midright"] = "midleft",
     room: float = math.inf,
 ) -> pygame.Rect:
-    """Returns where the text went. Text that is wider than `room` is made smaller."""
+    """Write `text` on `surface` at `position`, and return where it went.
+
+    Text that is wider than `room` is made smaller.
+    """
     image = _lettering(text, size, colour)
     if image.width > room:
         image = _lettering(text, max(int(size * room / image.width), 1), colour)

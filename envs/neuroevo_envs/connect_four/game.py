@@ -23,10 +23,17 @@ if TYPE_CHECKING:
 
 
 class ConnectFour(Game):
+    """Connect Four, for two players in turn.
+
+    Attributes:
+        observation: `board` is PettingZoo's dict of `observation` [6, 7, 2] and `action_mask`.
+            `moves` has a row of features for each column.
+        opening: A game starts with up to this many random discs, so that the same two players'
+            games differ. Nobody can win at once from them.
+    """
+
     observation: Literal["board", "moves"] = "board"
-    """PettingZoo's observation, or a row of features for each column."""
     opening: Annotated[int, Field(ge=0, le=30)] = 0
-    """A game starts with up to this many random discs, so that the same players' games differ."""
 
     seats: ClassVar[int] = 2
     takes_turns: ClassVar[bool] = True

@@ -22,12 +22,21 @@ _TRACK_WIDTH = 49
 
 
 class DoublePole(Game):
+    """A cart that balances two poles.
+
+    Attributes:
+        velocities: The observation includes the three speeds. Without them, an agent needs a
+            memory.
+        max_steps: Balancing for this many steps wins, and truncates the game.
+        start_degrees: The long pole's first lean.
+        start_spread: How far the seed moves the start. At 1, the cart is anywhere, and the lean is
+            up to `start_degrees` either way.
+    """
+
     velocities: bool = True
     max_steps: int = Field(100_000, ge=1, le=10**9)
     start_degrees: float = Field(4.5, ge=-36, le=36)
-    """The long pole's lean."""
     start_spread: float = Field(0.0, ge=0, le=1)
-    """How much the seed moves the start. At 1, the cart is anywhere and the lean either way."""
 
     results: ClassVar[Fields] = {"score": np.int64, "steps": np.int64, "won": bool}
     action_names: ClassVar[tuple[str, ...]] = ("push",)

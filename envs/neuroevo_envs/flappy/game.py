@@ -20,10 +20,15 @@ _TEXT_ROW, _TEXT_COLUMN, _TEXT_COLUMNS = 20, 10, 40
 
 
 class Flappy(Game):
+    """A bird that flaps through pipes.
+
+    Attributes:
+        pipes: Passing this many wins, and ends the game.
+        gap: The height of the opening in each pipe.
+    """
+
     pipes: Annotated[int, Field(ge=1, le=100_000)] = 100
-    """Passing this many wins."""
     gap: Annotated[int, Field(ge=2 * RADIUS, le=2 * LOWEST_GAP)] = 100
-    """The height of the opening in each pipe."""
 
     results: ClassVar[Fields] = {"score": np.int64, "steps": np.int64, "won": bool}
     action_names: ClassVar[tuple[str, ...]] = rules.ACTIONS

@@ -20,7 +20,12 @@ GAMES: dict[str, str] = {}
 
 
 def register_game(env_id: str, game: str) -> None:
-    """Give the `Game` at `module:Class` an env, a native vector env and the fused engine."""
+    """Register a compiled game, so that `gym.make`, `gym.make_vec` and every command find it.
+
+    Args:
+        env_id: Its id, such as `"Lander-v0"`.
+        game: Where its `Game` subclass is, as `"module:Class"`.
+    """
     GAMES[env_id] = game
     gym.register(
         env_id,
@@ -31,7 +36,19 @@ def register_game(env_id: str, game: str) -> None:
 
 
 def make_game(env_id: str, **settings: Any) -> Game:
-    """The game behind a registered env id, or `module:ID`, with its settings checked."""
+    """Make the `Game` behind an env id.
+
+    Args:
+        env_id: A registered id, or `module:ID` to import your module first.
+        **settings: The game's settings.
+
+    Raises:
+        InputError: For an unknown id or a wrong setting.
+
+    Example:
+        >>> make_game("neuroevo/Flappy-v0", gap=80).action_space()
+        Discrete(2)
+    """
     module, _, registered = str(env_id).rpartition(":")
     if module:
         with blaming(f"importing {module}"):

@@ -19,12 +19,18 @@ if TYPE_CHECKING:
 
 
 class Organisms(World, Game):
+    """Organisms, in which the learner decides for every organism of one species.
+
+    Attributes:
+        rivals: Classic players that share the world. `"classic"` is all six.
+        states: How many external states the learner chooses from, spread evenly over 0 to 255.
+        spin: Turn each observation, and its move, by a random number of right angles. What a brain
+            learns for one direction then serves for all four.
+    """
+
     rivals: Annotated[tuple[str, ...], BeforeValidator(classic.named)] = ()
-    """Classic players that share the world."""
     states: Annotated[int, Field(ge=1, le=STATES)] = STATES
-    """How many external states the learner chooses from. They are spread evenly over 0 to 255."""
     spin: bool = False
-    """Each turn, the observation and the move are turned by a random number of right angles."""
 
     results: ClassVar[Fields] = learner.RESULTS
     frames_per_second: ClassVar[int] = 6000  # decisions: some fifty rounds of a settled species

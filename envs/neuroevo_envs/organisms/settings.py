@@ -23,7 +23,24 @@ WORLDS: dict[str, dict[str, Any]] = {
 
 
 class World(Settings):
-    """docs/games/organisms.md describes each of these."""
+    """The world of Organisms. The letters are those of its rules.
+
+    Attributes:
+        rows: The torus's height.
+        cols: The torus's width.
+        food_prob: p, the chance in each round that a bare, free cell gains a unit of food.
+        double_prob: q, the chance in each round that each unit on a free cell doubles.
+        food_energy: u, the energy in a unit of food.
+        move_cost: v, the cost of moving or dividing.
+        stay_cost: s, the cost of staying.
+        max_energy: M, the most energy that an organism can hold. A founder starts with it.
+        max_food: K, the most units of food on a cell.
+        rounds: The length of a game.
+        farmland_tile: The pattern that the player `farmland` walks: `standard`, `compact`, or a
+            tile's rows.
+        roamer_slows_after: The round after which the player `roamer` moves four times less often.
+        checkerboard_copies: With `false`, the player `checkerboard` always shows the state 0.
+    """
 
     rows: Side = 15
     cols: Side = 20

@@ -29,10 +29,19 @@ _OBSERVATIONS = {
 
 
 class Snake(Game):
+    """A snake that grows with each fruit.
+
+    Attributes:
+        rows: The board's height.
+        cols: The board's width.
+        starve_after: This many steps in a row without fruit truncate the game. By default, twice
+            the number of cells.
+        observation: What the agent sees. The game's page describes each.
+    """
+
     rows: Side = 10
     cols: Side = 10
     starve_after: Annotated[int, Field(ge=1, le=10**9)] | None = None
-    """Steps in a row without fruit that end the game. By default, twice the number of cells."""
     observation: Literal["space", "adjacent", "grid", "moves", "sight"] = "space"
 
     results: ClassVar[Fields] = {"score": np.int64, "steps": np.int64, "won": bool, "starved": bool}

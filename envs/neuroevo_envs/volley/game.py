@@ -22,11 +22,18 @@ _TEXT_ROWS, _TEXT_COLUMNS = 12, 49
 
 
 class Volley(Game):
+    """Slime volleyball, for two players at once.
+
+    Attributes:
+        points: Winning this many ends the game.
+        max_steps: The game is cut off after this many steps.
+        lag: A handicap: the chance in each step that red, on the right, keeps its last buttons
+            whatever it presses.
+    """
+
     points: Annotated[int, Field(ge=1, le=1000)] = 5
-    """Winning this many ends the game."""
     max_steps: Annotated[int, Field(ge=1, le=10**9)] = 3000
     lag: Probability = 0
-    """A handicap: the chance in each step that the right player keeps its last buttons."""
 
     seats: ClassVar[int] = 2
     seat_names: ClassVar[tuple[str, ...]] = ("blue", "red")

@@ -22,8 +22,17 @@ Side = Annotated[int, Field(ge=3, le=bitboard.MAX_SIDE)]
 
 
 class Walker(Game):
+    """A walker that may enter no cell twice.
+
+    Attributes:
+        rows: The board's height, with its border. The default leaves 8 × 8 to walk on.
+        cols: The board's width, with its border.
+        obstacle_prob: The chance that an inner cell is blocked.
+        cylinder: The first and last columns are free, and moves and sight wrap between them.
+        observation: `index` is `Discrete(256)`. `bits` is the same as `MultiBinary(8)`, for MLPs.
+    """
+
     rows: Side = 10
-    """With the border, as is `cols`."""
     cols: Side = 10
     obstacle_prob: Probability = 0.05
     cylinder: bool = False

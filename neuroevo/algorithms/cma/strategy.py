@@ -26,7 +26,17 @@ _RECENT = 10
 
 
 class CMASettings(AlgorithmSettings):
-    """docs/how-to/cma.md describes each of these."""
+    """CMA-ES. It samples a normal distribution, and learns its mean, size and shape.
+
+    Attributes:
+        population: Genomes in each generation. `neuroevo.CMA` alone defaults to 4 + 3 ln(genes).
+        sigma: The first step size. The mean starts at zero.
+        covariance: `full` learns how genes go together. It costs genes² for each sample, and is
+            refused past 8,192 genes. `diagonal` learns a scale for each gene, at any size. `auto`
+            is full up to 1,000 genes, and warns when it is not.
+        restarts: Start a stalled search again, with twice the population.
+        max_population: The population stops doubling here.
+    """
 
     kind: Literal["cma"] = "cma"
     population: int = Field(32, ge=2)
@@ -49,10 +59,27 @@ class CMASettings(AlgorithmSettings):
 
 
 class CMA(Algorithm[CMASettings]):
-    """Samples a normal distribution, and learns its mean, its size and its shape.
+    """CMA-ES. It samples a normal distribution, and learns its mean, size and shape.
 
-    Further keywords are the fields of `CMASettings`. Without one, the population is the usual
-    4 + 3 ln(genes). It doubles at each restart, so take it from what `ask` gives.
+    The population doubles at each restart, so take its size from what `ask` gives.
+
+    Args:
+        genes: How many numbers a genome has.
+        choices: Must be `None`, since its genes are real numbers.
+        seed: Decides everything random.
+        device: Where the genomes are kept.
+        **settings: `bounds`, as for any `Algorithm`, and the settings of `algorithm.kind = "cma"`,
+            such as `sigma`. The `population` defaults to 4 + 3 ln(genes).
+
+    Raises:
+        InputError: For an unknown setting or a wrong value.
+
+    Example:
+        >>> cma = CMA(genes=20, sigma=0.5, seed=0)
+        >>> cma.start_from(torch.ones(20))
+        >>> cma.tell(-cma.ask().square().sum(1))
+        >>> cma.mean.shape
+        torch.Size([20])
     """
 
     takes_bounds = True
@@ -81,10 +108,12 @@ class CMA(Algorithm[CMASettings]):
 
     @property
     def mean(self) -> Tensor:
+        """The centre of the distribution, [genes]."""
         return self.search.mean.float()
 
     @property
     def sigma(self) -> float:
+        """The root mean square of the genes' standard deviations."""
         return float(self.search.sigma)
 
     @property

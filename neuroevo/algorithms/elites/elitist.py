@@ -35,7 +35,15 @@ NONE = np.empty(0, np.int64)
 
 
 class ElitistSettings(AlgorithmSettings):
-    """docs/how-to/many-agents.md describes each of these."""
+    """What algorithms that keep many genomes share.
+
+    Attributes:
+        weight_range: `[low, high]`. Genes start uniform in this range, and stay in it.
+        initial_sigma: Without a `weight_range`, genes start normal with this standard deviation.
+        replay_share: The share of each generation that is kept genomes playing again, so that luck
+            wears off. 0 gives the published algorithm.
+        trials: A genome counts as proven once it has played in this many generations.
+    """
 
     weight_range: WeightRange | None = None
     initial_sigma: float = Field(1.0, ge=0, le=1e6)

@@ -21,7 +21,17 @@ _COINS_OF_BYTE = -((torch.arange(256)[:, None] >> torch.arange(8)) & 1)
 def single_point(
     first: Tensor, second: Tensor, generator: Generator | None = None, *, inplace: bool = False
 ) -> Tensor:
-    """Genes from `first` up to a random cut, and from `second` after it."""
+    """Cross parents: genes from `first` up to a random cut, and from `second` after it.
+
+    Args:
+        first: One parent of each child, [N, genes].
+        second: The other, [N, genes].
+        generator: The source of random numbers. By default, torch's own.
+        inplace: Write the children over `first`.
+
+    Returns:
+        Children [N, genes].
+    """
     _check(first, second, generator)
     genes = first.shape[1]
     windows = _windows(genes, _INTEGERS_BY_SIZE[first.element_size()], first.device)
@@ -37,7 +47,18 @@ def single_point_bits(
     bit_count: int,
     inplace: bool = False,
 ) -> Tensor:
-    """`single_point` for strings of `bit_count` bits. The cut may fall inside a byte."""
+    """`single_point` for bit strings, which may be cut at any bit.
+
+    Args:
+        first: One parent of each child: uint8 [N, bytes], with the highest bit first.
+        second: The other.
+        generator: The source of random numbers. By default, torch's own.
+        bit_count: How many bits of each row are in use.
+        inplace: Write the children over `first`.
+
+    Returns:
+        Children [N, bytes].
+    """
     _check(first, second, generator)
     arguments.check_bit_strings(first, bit_count)
     windows, starts = _bit_windows(first.shape[1], first.device)
@@ -48,7 +69,17 @@ def single_point_bits(
 def uniform(
     first: Tensor, second: Tensor, generator: Generator | None = None, *, inplace: bool = False
 ) -> Tensor:
-    """A fair coin picks the parent of each gene."""
+    """Cross parents: a fair coin picks the parent of each gene.
+
+    Args:
+        first: One parent of each child, [N, genes].
+        second: The other, [N, genes].
+        generator: The source of random numbers. By default, torch's own.
+        inplace: Write the children over `first`.
+
+    Returns:
+        Children [N, genes].
+    """
     _check(first, second, generator)
     # One draw gives 64 coins: drawing them singly would cost more than all else in a generation.
     tosses = _random_bytes(-(-first.numel() // 8), first, generator).int()
@@ -59,7 +90,17 @@ def uniform(
 def uniform_bits(
     first: Tensor, second: Tensor, generator: Generator | None = None, *, inplace: bool = False
 ) -> Tensor:
-    """A fair coin picks the parent of each bit."""
+    """`uniform` for bit strings: a fair coin picks the parent of each bit.
+
+    Args:
+        first: One parent of each child: uint8 [N, bytes].
+        second: The other.
+        generator: The source of random numbers. By default, torch's own.
+        inplace: Write the children over `first`.
+
+    Returns:
+        Children [N, bytes].
+    """
     _check(first, second, generator)
     arguments.check_bit_strings(first, 8 * first.shape[1])
     coins = _random_bytes(first.numel(), first, generator).view(first.shape)

@@ -30,7 +30,32 @@ WeightRange = Annotated[tuple[Weight, Weight], Rising]
 
 
 class GASettings(AlgorithmSettings):
-    """docs/reference/experiments.md describes each of these."""
+    """A genetic algorithm. The fittest genomes survive, and children of selected parents join them.
+
+    Survivors play again, so a lucky genome soon loses its place.
+
+    Attributes:
+        encoding: What a genome is made of: `real` numbers, `bits`, or a `choice` of action in each
+            gene, for a lookup table.
+        bits: With the `bits` encoding, the bits for each gene, which are decoded linearly. By
+            default 8, or for a table as few as hold its actions.
+        weight_range: `[low, high]`. Genes start uniform in this range, and stay in it. For bits,
+            the default is `[-3, 3]`.
+        initial_sigma: Without a `weight_range`, genes start normal with this standard deviation.
+        selection: How parents are picked. `tournament` takes the fittest of a few. `roulette` draws
+            in proportion to fitness, after raising any negative lowest fitness to zero.
+            `truncation` draws evenly from the fittest. `champion` mates the fittest with each
+            survivor in turn.
+        tournament_size: How many genomes enter each tournament.
+        truncation_share: The share of the population that `truncation` draws from.
+        crossover: `uniform` takes each gene from either parent. `single_point` cuts both at one
+            place, which in a bit string may be any bit.
+        mutation: It follows the encoding: `gaussian` for real genes, `bit` for bits, and `redraw`
+            for choices.
+        mutation_rate: The chance that each gene or bit mutates. For bits, the default is 0.01.
+        mutation_sigma: The standard deviation of a Gaussian mutation.
+        survivors: The share of the population that survives. 0.5 is the (n+n) scheme.
+    """
 
     kind: Literal["ga"] = "ga"
     population: int = Field(500, ge=2)
@@ -73,9 +98,24 @@ class GASettings(AlgorithmSettings):
 
 
 class GA(Algorithm[GASettings]):
-    """The fittest share survives and is scored again. Children of selected parents fill the rest.
+    """A genetic algorithm. The fittest genomes survive, and children of selected parents join them.
 
-    Further keywords are the fields of `GASettings`.
+    Args:
+        genes: How many numbers a genome has.
+        choices: Make each gene a whole number below this. By default, genes are real numbers.
+        seed: Decides everything random.
+        device: Where the genomes are kept.
+        **settings: `bounds`, as for any `Algorithm`, and the settings of `algorithm.kind = "ga"`,
+            such as `population` and `mutation_rate`.
+
+    Raises:
+        InputError: For an unknown setting or a wrong value.
+
+    Example:
+        >>> ga = GA(genes=20, population=100, seed=0)
+        >>> ga.tell(-ga.ask().square().sum(1))
+        >>> ga.champions(3).shape
+        torch.Size([3, 20])
     """
 
     takes_bounds = True

@@ -22,7 +22,22 @@ def gaussian(
     sigma: float,
     inplace: bool = False,
 ) -> Tensor:
-    """Add normal noise of deviation `sigma`."""
+    """Add normal noise to some genes.
+
+    Args:
+        genomes: Real genes [N, genes].
+        generator: The source of random numbers. By default, torch's own.
+        rate: The chance that each gene mutates.
+        sigma: The noise's standard deviation.
+        inplace: Change `genomes` itself, and not a copy.
+
+    Returns:
+        Mutants [N, genes].
+
+    Example:
+        >>> gaussian(torch.zeros(100, 20), rate=0.1, sigma=0.5).shape
+        torch.Size([100, 20])
+    """
     mutants, sigma = _writable(genomes, inplace), arguments.real_number(sigma, "sigma")
     if not genomes.is_floating_point():
         raise InputError(f"Gaussian mutation needs real genes, not {genomes.dtype}")
@@ -42,7 +57,18 @@ def redraw(
     choices: int,
     inplace: bool = False,
 ) -> Tensor:
-    """Draw the gene anew from 0 to `choices` - 1. It may come out the same."""
+    """Draw some genes anew, as whole numbers. A gene may come out the same.
+
+    Args:
+        genomes: [N, genes].
+        generator: The source of random numbers. By default, torch's own.
+        rate: The chance that each gene is drawn anew.
+        choices: A gene is from 0 to `choices` - 1.
+        inplace: Change `genomes` itself, and not a copy.
+
+    Returns:
+        Mutants [N, genes].
+    """
     mutants = _writable(genomes, inplace)
     choices = arguments.whole_number(choices, "choices", least=1)
     sites = _sites(genomes.numel(), rate, generator, genomes.device)
@@ -58,7 +84,18 @@ def flip_bits(
     bit_count: int,
     inplace: bool = False,
 ) -> Tensor:
-    """Flip bits in packed strings of `bit_count` bits."""
+    """Flip some bits of bit strings.
+
+    Args:
+        genomes: uint8 [N, bytes], with the highest bit first.
+        generator: The source of random numbers. By default, torch's own.
+        rate: The chance that each bit flips.
+        bit_count: How many bits of each row are in use.
+        inplace: Change `genomes` itself, and not a copy.
+
+    Returns:
+        Mutants [N, bytes].
+    """
     mutants = _writable(genomes, inplace)
     arguments.check_bit_strings(genomes, bit_count)
     sites = _sites(len(genomes) * bit_count, rate, generator, genomes.device)

@@ -16,15 +16,27 @@ _ENTRANTS_AT_ONCE = 2**23
 
 
 def ranking(fitness: Tensor) -> Tensor:
-    """All indices from the fittest down. Ties keep their order."""
+    """The indices [P] of `fitness` [P], from the fittest down. Ties keep their order."""
     return _comparable(fitness).argsort(descending=True, stable=True)
 
 
 def roulette(fitness: Tensor, count: int, generator: Generator | None = None) -> Tensor:
-    """Draw in proportion to fitness.
+    """Draw parents in proportion to their fitness.
 
     If any fitness is negative, all are first raised so that the lowest is zero. If all are then
     zero, the draw is uniform. Infinite fitness takes the whole wheel; minus infinity gets none.
+
+    Args:
+        fitness: [P]. NaN ranks last.
+        count: How many to draw, with replacement.
+        generator: The source of random numbers. By default, torch's own.
+
+    Returns:
+        Indices [count].
+
+    Example:
+        >>> roulette(torch.tensor([0.0, 5.0]), 3)
+        tensor([1, 1, 1])
     """
     fitness, count = _comparable(fitness), _checked_count(count, generator)
     # A GPU's running sum of floats rounds differently from run to run, and ranks must agree.
@@ -36,7 +48,17 @@ def roulette(fitness: Tensor, count: int, generator: Generator | None = None) ->
 def tournament(
     fitness: Tensor, count: int, generator: Generator | None = None, *, size: int = 3
 ) -> Tensor:
-    """Take the fittest of `size` genomes drawn at random, `count` times."""
+    """Draw parents, each as the fittest of a few genomes picked at random.
+
+    Args:
+        fitness: [P]. NaN ranks last.
+        count: How many to draw, with replacement.
+        generator: The source of random numbers. By default, torch's own.
+        size: How many genomes enter each tournament.
+
+    Returns:
+        Indices [count].
+    """
     fitness, count = _comparable(fitness), _checked_count(count, generator)
     size = arguments.whole_number(size, "size", least=1)
     parents = torch.empty(count, dtype=torch.int64, device=fitness.device)
@@ -52,7 +74,17 @@ def tournament(
 def truncation(
     fitness: Tensor, count: int, generator: Generator | None = None, *, share: float = 0.2
 ) -> Tensor:
-    """Draw uniformly from the fittest `share` of the population, and at least from the best."""
+    """Draw parents evenly from the fittest.
+
+    Args:
+        fitness: [P]. NaN ranks last.
+        count: How many to draw, with replacement.
+        generator: The source of random numbers. By default, torch's own.
+        share: The share of the population to draw from. It always includes the best.
+
+    Returns:
+        Indices [count].
+    """
     ranked, count = ranking(fitness), _checked_count(count, generator)
     eligible = max(share_of(len(ranked), arguments.real_number(share, "share", most=1)), 1)
     return ranked[torch.randint(eligible, (count,), generator=generator, device=ranked.device)]

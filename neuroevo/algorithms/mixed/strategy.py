@@ -35,7 +35,18 @@ _RESOLUTION, _SMALLEST_SIZE = 2e-15, 0.05
 
 
 class MixedCMASettings(AlgorithmSettings):
-    """docs/how-to/functions.md describes each of these."""
+    """CMA-ES for real numbers, whole numbers and choices together, compiled, in float64 on the CPU.
+
+    A whole number's step never shrinks so far that it cannot change. Each option of a choice has a
+    chance that is learned.
+
+    Attributes:
+        sigma: The first step size.
+        covariance: `full` learns how genes go together, and `diagonal` a scale for each. `auto` is
+            full up to 200 genes.
+        screening: Draw this many points for each one that is scored, and let a Gaussian process
+            pick among them. That is done for a search's first 1,000 points, and up to 64 genes.
+    """
 
     kind: Literal["mixed_cma"] = "mixed_cma"
     population: int = Field(32, ge=2)
@@ -54,10 +65,21 @@ class MixedCMASettings(AlgorithmSettings):
 
 
 class MixedCMA(Algorithm[MixedCMASettings]):
-    """Samples a normal distribution for numbers, and a table of chances for choices.
+    """CMA-ES for real numbers, whole numbers and choices together. `minimize` uses it.
 
-    With `variables`, which say what each gene stands for, its genomes are float64. Further keywords
-    are the fields of `MixedCMASettings`.
+    Args:
+        genes: How many numbers a genome has.
+        variables: Which genes are whole numbers or choices. Genomes are then float64. By default,
+            all are real.
+        **options: `seed`, `device` and `bounds`, as for any `Algorithm`, and the settings of
+            `algorithm.kind = "mixed_cma"`.
+
+    Raises:
+        InputError: For an unknown setting or a wrong value.
+
+    Example:
+        >>> MixedCMA(genes=3, population=8, bounds=(0, 1)).ask().shape
+        torch.Size([8, 3])
     """
 
     takes_bounds = True

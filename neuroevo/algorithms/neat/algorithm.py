@@ -29,11 +29,23 @@ class _Brood(NamedTuple):
 
 
 class NEAT(Algorithm[NEATSettings]):
-    """Evolves networks from so many inputs to so many outputs, which `forward` runs.
+    """NEAT. It evolves networks' nodes and connections along with their weights.
 
-    Further keywords are the fields of `NEATSettings` and of `GraphSettings`. Outputs are from 0 to
-    1, unless `output_activation` says otherwise. Every genome that it gives out, its state's too,
-    is on the device. It breeds them on the CPU.
+    Args:
+        inputs: How many inputs a network has.
+        outputs: How many outputs. They are from 0 to 1, unless you set `output_activation`.
+        seed: Decides everything random.
+        device: Where the genomes that it gives out are kept. It breeds them on the CPU.
+        **settings: Those of `algorithm.kind = "neat"` and of `policy.kind = "graph"`, such as
+            `population` and `recurrent`.
+
+    Raises:
+        InputError: For an unknown setting or a wrong value.
+
+    Example:
+        >>> neat = NEAT(inputs=2, outputs=1, population=150)
+        >>> neat.forward(neat.ask(), [[0, 1], [1, 1]]).shape
+        torch.Size([150, 2, 1])
     """
 
     supplied: ClassVar[tuple[str, ...]] = (*Algorithm.supplied, "inputs", "outputs")
@@ -56,14 +68,27 @@ class NEAT(Algorithm[NEATSettings]):
         self._last = Population.unscored(self.layout, self.layout.blank(0))
 
     def forward(self, genomes: Tensor, inputs: Any) -> Tensor:
-        """Inputs [batch, inputs] or [P, batch, inputs] to outputs [P, batch, outputs].
+        """Run many networks at once. For recurrent ones this is a first step, with no memory.
 
-        For recurrent networks this is a first step, with nothing remembered.
+        Args:
+            genomes: [P, genes], as `ask` gives them.
+            inputs: [batch, inputs] for all networks, or [P, batch, inputs].
+
+        Returns:
+            Outputs [P, batch, outputs].
         """
         return self._run(genomes, self._for_each(genomes, inputs, "batch")[:, None])[:, 0]
 
     def forward_steps(self, genomes: Tensor, inputs: Any) -> Tensor:
-        """`forward` with an axis of steps before the batch's, along which memory is kept."""
+        """Run recurrent networks over a sequence, keeping their memory from step to step.
+
+        Args:
+            genomes: [P, genes], as `ask` gives them.
+            inputs: [steps, batch, inputs] for all networks, or [P, steps, batch, inputs].
+
+        Returns:
+            Outputs [P, steps, batch, outputs].
+        """
         return self._run(genomes, self._for_each(genomes, inputs, "steps", "batch"))
 
     def graph(self, genome: Tensor) -> Graph:

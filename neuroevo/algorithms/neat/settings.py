@@ -14,7 +14,44 @@ Figures = TypeVar("Figures", bound=NamedTuple)
 
 
 class NEATSettings(AlgorithmSettings):
-    """docs/how-to/neat.md describes each of these."""
+    """NEAT. It evolves a network's nodes and connections along with its weights.
+
+    Attributes:
+        initial_connections: The share of input-output pairs that start connected, up to 4,096
+            connections.
+        initial_sigma: The standard deviation of a new weight.
+        species: How many species to aim for, or a fifth of the population if that is fewer. The
+            distance that separates species adapts to reach it.
+        excess_cost: What each excess connection adds to the distance between two genomes.
+        disjoint_cost: What each disjoint connection adds to it.
+        weight_cost: The factor on the mean difference between the weights that both genomes have.
+        stagnation: A species has no more children after this many generations without a new record.
+        protected_species: This many of the best species always have children, so that not all can
+            die out.
+        shaping: With `ranks`, a species has children in proportion to the mean cubed rank of its
+            genomes. With `none`, to their mean fitness, raised as for roulette selection.
+        elites: How many of each species' fittest carry on unchanged. They play again.
+        truncation_share: Parents are drawn evenly from this top share of their species.
+        crossover_rate: The share of children with two parents. They take the fitter one's
+            structure.
+        interspecies_rate: The chance that the second parent may come from any species.
+        blend_rate: The chance that matching genes are averaged, rather than each taken from one
+            parent.
+        inherit_disabled: The chance that a connection is disabled if either parent has it disabled.
+            By default, it is as in the fitter parent.
+        mutation_rate: The chance that each weight and bias mutates.
+        mutation_sigma: The largest standard deviation of a mutation.
+        sigma_range: Each child draws its own deviation, log-uniformly from `mutation_sigma` down to
+            that divided by this.
+        redraw_rate: The chance that a mutated weight is drawn afresh.
+        add_node_rate: The chance that a child splits a connection with a new node.
+        add_connection_rate: The chance that any other child gets a new connection.
+        remove_rate: The chance of losing a connection. A hidden node goes with the last connection
+            out of it.
+        toggle_rate: The chance that a connection is enabled or disabled.
+        activation_rate: The chance that a hidden node draws another activation from the policy's
+            list.
+    """
 
     kind: Literal["neat"] = "neat"
     population: int = Field(150, ge=2)

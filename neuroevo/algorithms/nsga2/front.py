@@ -27,7 +27,22 @@ _MAX_COMPARED = 2**14
 
 
 class NSGA2Settings(ElitistSettings):
-    """docs/how-to/many-agents.md describes each of these."""
+    """NSGA-II. It keeps the best genome for each trade-off between `fitness.objectives`.
+
+    A lookup table's genes are crossed uniformly, and mutate by being redrawn.
+
+    Attributes:
+        population: Genomes played in each generation, and how many survive.
+        crossover_rate: The share of children that come from simulated binary crossover.
+        crossover_eta: The higher it is, the nearer such children stay to their parents.
+        mutation_rate: The chance that each gene mutates. By default, 1 ÷ genes.
+        mutation_eta: With a `weight_range`, mutation is polynomial. The higher this is, the smaller
+            its steps.
+        mutation_sigma: Without a `weight_range`, mutation is Gaussian, with this standard
+            deviation.
+        reference: The corner that the hypervolume is measured from, with a value for each
+            objective. By default, the worst of the first generation and of every front since.
+    """
 
     kind: Literal["nsga2"] = "nsga2"
     population: int = Field(100, ge=2)
@@ -53,11 +68,18 @@ class NSGA2Settings(ElitistSettings):
 
 
 class NSGA2(Elitist[NSGA2Settings]):
-    """Of parents and children together, those in the best fronts survive, the least crowded first.
+    """NSGA-II. It keeps the best genome for each trade-off between several objectives.
 
-    `tell` takes fitness [population, objectives]. Under noise, half of the places go to genomes
-    that have proved themselves, and the front is theirs. Further keywords are the fields of
-    `NSGA2Settings`.
+    `tell` takes fitness [population, objectives]. Of parents and children together, those in the
+    best fronts survive, the least crowded first. If scores are noisy, up to half of the places go
+    to genomes that have played often, and `front` is theirs.
+
+    It takes the arguments of `Algorithm`, with the settings of `algorithm.kind = "nsga2"`.
+
+    Example:
+        >>> nsga = NSGA2(genes=3, population=20, weight_range=(0, 1))
+        >>> nsga.tell(nsga.ask()[:, :2])
+        >>> genomes, objectives = nsga.front()
     """
 
     def front(self) -> tuple[Tensor, Tensor]:

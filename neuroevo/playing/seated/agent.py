@@ -27,7 +27,25 @@ from neuroevo_envs.foreign.seated import Mover
 
 
 class SeatedAgent:
-    """It can take any seat of its game. It may be a mixture of genomes, and draws one a game."""
+    """A player from self-play, which can take any seat of its game.
+
+    `neuroevo.load` and `run.best` give one. It may be a mixture of champions, and then draws one of
+    them for each game.
+
+    Args:
+        strategy: Its game, its policies and its mixture of genomes.
+        sides: The seats of each team.
+        compute: The engine, device and threads that `evaluate` uses.
+        verdict_episodes: How many games `verdict` plays.
+
+    Example:
+        >>> import neuroevo
+        >>> agent = neuroevo.load("connect-four")
+        >>> env = agent.make_env()
+        >>> env.reset(seed=0)
+        >>> agent.reset()
+        >>> env.step(agent.act(env.last()[0]))
+    """
 
     def __init__(
         self, strategy: Strategy, sides: Sides, compute: Compute, *, verdict_episodes: int = 1000
@@ -54,11 +72,19 @@ class SeatedAgent:
         return self.mixture.genomes[self._drawn]
 
     def make_env(self, **overrides: Any) -> Any:
-        """Its game as a PettingZoo env. Keywords override its settings."""
+        """Make its game as a PettingZoo env.
+
+        Args:
+            **overrides: Keywords for the env, such as `render_mode="rgb_array"`.
+        """
         return as_pettingzoo(self.task).recipe.make(**overrides)
 
     def reset(self, seed: int | None = None) -> None:
-        """Call it before each game. It clears any memory, and a mixture draws anew, by `seed`."""
+        """Begin a game: clear any memory, and draw a champion from the mixture.
+
+        Args:
+            seed: Fixes the draw. By default it is random.
+        """
         if not isinstance(seed, Integral | None):
             raise InputError(f"seed should be a whole number, not {shown(seed)}")
         self._seed = secrets.randbits(32) if seed is None else int(seed)
@@ -66,10 +92,20 @@ class SeatedAgent:
         self._movers: dict[str, Mover] = {}
 
     def act(self, observation: Any, mask: Any = None, player: Any = None) -> Any:
-        """The action for one observation. `mask` flags the legal ones, unless that holds them.
+        """Choose an action.
 
-        `player` is the name of the seat. It is needed where the seats differ, and gives each seat
-        a memory of its own.
+        Args:
+            observation: One seat's observation, as the env gives it.
+            mask: A flag for each action, set if it is legal. It is needed if the env has its mask
+                in `info`.
+            player: The seat's name. It is needed if the seats have different spaces, and it gives
+                each seat its own memory.
+
+        Returns:
+            An action for `env.step`.
+
+        Raises:
+            InputError: If a needed mask or name is missing.
         """
         seating = self.lineup.seating
         if player is None and len(seating.roles) > 1:
@@ -89,10 +125,19 @@ class SeatedAgent:
         return self._movers[str(player)](observation, {MASK: mask})
 
     def evaluate(self, episodes: int = 1000, seed: int = 0, against: Any = "random") -> Evaluation:
-        """Its own reward on the seeds from `seed` on. The seed also says which side it takes.
+        """Score the agent against a rival. It takes the sides in turn.
 
-        `against` takes all other seats: "random", another agent, or a
-        function from an observation to an action. A team has no rival, and takes every seat.
+        Args:
+            episodes: How many games to play.
+            seed: The first game's seed. A game's seed also decides which side the agent takes.
+            against: Who takes all other seats: `"random"`, another agent, or a function from an
+                observation to an action. In a game of one team, the agent takes every seat.
+
+        Returns:
+            The results. A score is the agent's own reward.
+
+        Raises:
+            InputError: If the rival cannot play this game, or makes an illegal move.
         """
         check_user_seeds(seed, episodes)
         with closing(self._contest(against)) as contest:
@@ -106,6 +151,7 @@ class SeatedAgent:
         return Evaluation({k: v.numpy() for k, v in results.items()}, seed, contest.engine_name)
 
     def verdict(self) -> str:
+        """The sentence on its score that `train` prints at the end."""
         headline = self.evaluate(self._verdict_episodes).headline()
         return headline.replace("It", "Against random play it", len(self.sides) > 1)
 
@@ -118,7 +164,14 @@ class SeatedAgent:
     def play(
         self, seed: int = 0, *, against: Any = "random", speed: float = 1, steps: int | None = 2000
     ) -> Film:
-        """That game's first `steps` as a film, which a notebook shows and `save(path)` writes."""
+        """Record a game. A notebook shows the result, and its `save(path)` writes a file.
+
+        Args:
+            seed: Which game. It is the one that `evaluate` scores for this seed.
+            against: The rival, as in `evaluate`.
+            speed: How many times faster than the game's own pace.
+            steps: Stop after this many steps. `None` records the whole game.
+        """
         return Film(partial(self.replay, seed, against), speed, steps)
 
     def check_has_rivals(self) -> None:

@@ -40,6 +40,8 @@ _MAX_ROOM = 2**19
 
 
 class GraphPolicySettings(GraphSettings, PolicySettings):
+    """A network whose shape evolves. It is NEAT's default."""
+
     kind: Literal["graph"] = "graph"
     normalise: Normalise = False
 
@@ -47,6 +49,8 @@ class GraphPolicySettings(GraphSettings, PolicySettings):
 
 
 class GraphRaterSettings(GraphSettings, PolicySettings):
+    """A `move_rater` whose shape evolves, for NEAT."""
+
     kind: Literal["graph_rater"] = "graph_rater"
 
     layout_class: ClassVar[type | None] = GraphLayout

@@ -22,26 +22,41 @@ _MAX_ADDED_EPISODES = 10_000
 
 
 class Term(Settings):
-    """Further games, whose worth is added. What it leaves out is as in the table that holds it."""
+    """A further set of games, whose result is added.
+
+    Attributes:
+        env: Changes to the experiment's env for these games.
+        episodes: Games for each genome. By default, as in the table that holds the term.
+        formula: What a game is worth. By default, as in the table that holds the term.
+    """
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     env: dict[str, Any] | None = None
-    """Changes to the experiment's own env."""
     episodes: Annotated[int, Field(ge=1)] | None = None
     formula: str | None = None
 
 
 class Scoring(Settings):
+    """How a genome's games become one number.
+
+    Attributes:
+        episodes: Games for each genome.
+        steps: If episodes are short, give each genome enough of them to play about this many steps.
+        formula: What a game is worth, such as `"score - steps / 100"`. By default, its score.
+        env: Changes to the env for these games alone, such as a smaller board. Its observations and
+            actions must stay the same.
+        reduce: How the results of a genome's games are combined.
+        plus: Up to 64 further sets of games, whose results are added. Each is a table with any of
+            `env`, `episodes` and `formula`.
+    """
+
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     episodes: int = Field(1, ge=1)
     steps: Annotated[int, Field(ge=1, le=10**6)] | None = None
-    """Where episodes are short, a genome gets more of them, so as to play about this many steps."""
     formula: str | None = None
-    """What an episode is worth. By default, its score."""
     env: dict[str, Any] | None = None
-    """Changes to the env for these games alone, such as a smaller board or held-out data."""
     reduce: Literal["mean", "min", "median"] = "mean"
     plus: tuple[Term, ...] = Field((), max_length=_MAX_TERMS)
 
@@ -92,13 +107,22 @@ class Scoring(Settings):
 
 
 class Fitness(Scoring):
+    """The training games, which selection goes by.
+
+    Attributes:
+        shared_seeds: All genomes of a generation play the same games. With `false`, each plays its
+            own.
+        function: Set by the run: the name of a fitness function that was given in Python. It is
+            never imported.
+        objectives: For `nsga2`: two or more formulas, in place of `formula`. Each is maximised.
+        descriptors: Formulas that describe how a genome behaves, for an algorithm such as
+            `map_elites`. Each is averaged over its games.
+    """
+
     shared_seeds: bool = True
     function: str | None = None
-    """The name of the function that Python gave in place of the formula. It is never imported."""
     objectives: Annotated[tuple[str, ...], Field(max_length=_MAX_FORMULAS)] | None = None
-    """Formulas in place of the one, for an algorithm that takes several. Each is maximised."""
     descriptors: Annotated[tuple[str, ...], Field(max_length=_MAX_FORMULAS)] | None = None
-    """Formulas for how a genome behaves, each averaged over its games."""
 
     fixed: ClassVar[tuple[str, ...]] = ("objectives", "descriptors")
 
@@ -185,15 +209,25 @@ class Fitness(Scoring):
 
 
 class Validation(Scoring):
+    """The games that choose the run's best agent. Their seeds stay the same for the whole run.
+
+    Attributes:
+        every: Generations between validations. Before the first of those, there is one after
+            generations 1, 2, 4 and so on.
+        candidates: How many of the fittest genomes are validated, for an algorithm such as the GA.
+        max_share: Put a validation off if validating would take more than this share of the run's
+            steps.
+        by_fitness: Choose the best by the fitness formula or function, in place of
+            `validation.formula`.
+        fresh_episodes: Games behind the score that `train` prints at the end.
+    """
+
     episodes: int = Field(100, ge=1)
     every: int = Field(10, ge=1)
     candidates: int = Field(1, ge=1)
     max_share: float = Field(1, gt=0, le=1)
-    """A validation is put off while it would take them past this share of the run's steps."""
     by_fitness: bool = False
-    """Whether the run's fitness picks the best, in place of `formula`."""
     fresh_episodes: Annotated[int, Field(ge=1, le=10**6)] = 1000
-    """How many games the score that `train` prints at the end comes from."""
 
     if_all_fail: ClassVar[float] = -math.inf
 

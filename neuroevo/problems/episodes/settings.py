@@ -41,17 +41,25 @@ PolicyTable = Annotated[SerializeAsAny[PolicySettings], BeforeValidator(_read_po
 
 
 class EpisodeSettings(AskTellExperiment):
+    """One player in one env. Only `env.id` is needed.
+
+    Attributes:
+        action_masks: Never play an action that the env's mask forbids.
+        twin: Allow training on a faster copy of the env, where there is one.
+        strict_env: Refuse an env whose scores could mislead, such as one that plays differently on
+            the same seed.
+        env_errors: What to do when a Gymnasium env raises. `stop` ends the run. `rank_last` makes
+            that episode the worst of its generation, and goes on.
+    """
+
     env: TaskTable
     policy: PolicyTable = Field({}, validate_default=True)
     fitness: Fitness = Fitness()
     validation: Validation = Validation()
     action_masks: bool = True
     twin: bool = True
-    """Whether a faster copy of the env may stand in for it in training."""
     strict_env: bool = True
-    """Whether an env is refused if its scores could not be repeated, or its values not be read."""
     env_errors: Literal["stop", "rank_last"] = "stop"
-    """What follows when a Gymnasium env raises in an episode."""
 
     stageable: ClassVar[tuple[str, ...]] = ("algorithm", "fitness")
 

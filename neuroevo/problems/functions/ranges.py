@@ -15,7 +15,20 @@ _LARGEST_WHOLE = 2**51
 
 @dataclass(frozen=True)
 class Float:
-    """A real number from `low` to `high`. With `log`, each decade is searched alike."""
+    """A range of real numbers, for `minimize` and `maximize`.
+
+    Attributes:
+        low: The lowest value.
+        high: The highest value.
+        log: Search on a log scale, so that 0.001 to 0.01 gets as much attention as 0.1 to 1.
+
+    Raises:
+        InputError: If an end is not finite, `low` is above `high`, or a log scale starts at 0 or
+            less.
+
+    Example:
+        >>> ranges = {"learning_rate": Float(1e-6, 1, log=True)}
+    """
 
     low: float
     high: float
@@ -27,7 +40,20 @@ class Float:
 
 @dataclass(frozen=True)
 class Int:
-    """A whole number from `low` to `high`, both included. `log` is as for `Float`."""
+    """A range of whole numbers, for `minimize` and `maximize`.
+
+    Attributes:
+        low: The lowest value.
+        high: The highest value, which is included.
+        log: Search on a log scale.
+
+    Raises:
+        InputError: If an end is not whole, `low` is above `high`, or a log scale starts at 0 or
+            less.
+
+    Example:
+        >>> ranges = {"layers": Int(1, 8)}
+    """
 
     low: int
     high: int
@@ -39,7 +65,18 @@ class Int:
 
 @dataclass(frozen=True, init=False)
 class Choice:
-    """One of `options`, which may be any objects, and have no order."""
+    """One of several options that have no order, for `minimize` and `maximize`.
+
+    Args:
+        options: A list of any objects. If one is not a Python literal, another process that loads
+            the run gets its name instead.
+
+    Raises:
+        InputError: If `options` is empty, or is a text, a set or a dict.
+
+    Example:
+        >>> ranges = {"optimiser": Choice(["sgd", "adam"])}
+    """
 
     options: tuple[Any, ...]
 

@@ -1,4 +1,4 @@
-"""The settings of a run on a function. docs/how-to/functions.md describes each."""
+"""The settings of a run on a function."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -39,6 +39,34 @@ _imported_to_open: dict[str, Any] = {}
 
 
 class FunctionSettings(AskTellExperiment):
+    """A function with no env. `minimize` and `maximize` write such an experiment.
+
+    Give one of `initial`, `ranges` and `module`. Code is named as `module:name`.
+
+    Attributes:
+        function: The function to search.
+        goal: Whether lower or higher values are better.
+        evaluations: The most points to score.
+        generations: The run also ends after this many generations.
+        initial: The numbers to start from, or one number that fills `shape`.
+        shape: The shape of the array that the function gets.
+        dtype: The type of that array.
+        tensor: Give the function a torch tensor, in place of a NumPy array.
+        bounds: `[low, high]`, as two numbers or two lists.
+        batched: The functions take a whole population, and return a row for each point.
+        ranges: A `[[ranges]]` table for each named range. It has a `name`, a `type` (`float`, `int`
+            or `choice`), and either `low`, `high` and `log`, or `options`.
+        objects: Set by `minimize`: the code that gives those options which no file can hold.
+        module: A torch module whose weights are searched, or a function that makes one.
+        data: Batches for that module, or a function that makes them.
+        validation: Batches on which the best module is chosen, or a function that makes them.
+        constraints: A function whose values must all be at most 0.
+        descriptors: A function whose values place a point in an archive.
+        objectives: How many values the function returns.
+        descriptor_count: How many descriptors there are.
+        noisy: The same point may give different values.
+    """
+
     model_config = ConfigDict(ser_json_inf_nan="constants")
 
     function: Annotated[str, BeforeValidator(name_for)]
@@ -57,7 +85,6 @@ class FunctionSettings(AskTellExperiment):
     batched: bool = False
     ranges: tuple[StoredRange, ...] = ()
     objects: Name = None
-    """What gives the ranges whose options no file can hold."""
     module: Name = None
     data: Name = None
     validation: Name = None

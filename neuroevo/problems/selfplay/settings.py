@@ -31,7 +31,18 @@ RESULTS = ("reward", "rival_reward", "steps")
 
 
 class LeagueSettings(Settings):
-    """docs/how-to/self-play.md describes each of these."""
+    """The past champions that genomes play against.
+
+    Attributes:
+        size: The most champions to keep. With 1, genomes meet only the latest.
+        latest: The share of training games against the latest champion.
+        past: The share against any champion in the league. The remaining games are against the
+            league's mixture.
+        shake: Add noise to a rival's weights, of up to this many times their size. In a game with
+            no chance, a champion would otherwise show only one line of play.
+        mixed: Save the mixture as the run's best. With `false`, save the champion with the highest
+            rating.
+    """
 
     size: int = Field(32, ge=1, le=256)
     latest: Probability = 0.25
@@ -50,10 +61,18 @@ class LeagueSettings(Settings):
 
 
 class SeatSettings(Settings):
+    """Who plays with whom.
+
+    Attributes:
+        teams: `"one"` for a single team, `"none"` for everyone alone, or each team's agents, as in
+            `[["red_0", "red_1"], ["blue_0"]]`. An agent that is left out plays alone. By default,
+            the rewards of random play decide.
+        shared: Seats with equal spaces share one policy. With `false`, each has its own, so that
+            they can take up different jobs.
+    """
+
     teams: str | tuple[tuple[str, ...], ...] | None = None
-    """`one`, `none`, or the agents of each. By default, random play shows them."""
     shared: bool = True
-    """Whether seats with equal spaces share a policy."""
 
     @field_validator("teams", mode="before")
     @classmethod
@@ -72,21 +91,30 @@ class SeatSettings(Settings):
 
 
 class Trials(Settings):
-    """The `[validation]` table of self-play: the games that a new champion plays."""
+    """The `[validation]` table of self-play: the games that a new champion plays.
+
+    Attributes:
+        every: Generations between new champions.
+        episodes: Seeds on which a new champion meets each one in the league, from each side. For
+            one team, the seeds that it is scored on.
+        deals: For card games with few deals: pick those seeds from this many, and weigh each deal
+            by how often it comes up.
+        max_share: Put a new champion off if these games would take more than this share of the
+            run's steps.
+        env: Changes to the env for these games. By default, champions meet in `fitness.env`, and a
+            team plays the env itself.
+        scored_episodes: Games against random play, which give `best_score` and decide `target`.
+            They take no part in choosing the best.
+        fresh_episodes: Games behind the score that `train` prints at the end.
+    """
 
     every: int = Field(10, ge=1)
     episodes: int = Field(16, ge=1, le=10**6)
-    """The seeds on which it meets each member of the league, from each side."""
     deals: int = Field(0, ge=0, le=10**6)
-    """Those seeds are picked from so many, to give each way of beginning its true weight."""
     max_share: float = Field(1, gt=0, le=1)
-    """It is put off while it would take such games past this share of the run's steps."""
     env: dict[str, Any] | None = None
-    """Changes to the env for games between champions alone."""
     scored_episodes: int = Field(100, ge=1, le=10**6)
-    """How many games against random play the reported score comes from."""
     fresh_episodes: Annotated[int, Field(ge=1, le=10**6)] = 1000
-    """How many games the score that `train` prints at the end comes from."""
 
     def is_due(self, generation: int) -> bool:
         """After 1, 2, 4 and so on, and then every `every`."""
@@ -95,6 +123,14 @@ class Trials(Settings):
 
 
 class SelfPlaySettings(AskTellExperiment):
+    """A game of several players, learned by self-play.
+
+    A fitness formula may use `reward`, `rival_reward` and `steps`.
+
+    Attributes:
+        strict_env: Refuse an env that plays differently on the same seed and moves.
+    """
+
     evolution: str = "self_play"
     env: SeatedTable
     policy: PolicyTable = Field({}, validate_default=True)
@@ -103,7 +139,6 @@ class SelfPlaySettings(AskTellExperiment):
     fitness: Fitness = Fitness(episodes=8)
     validation: Trials = Trials()
     strict_env: bool = True
-    """Whether an env is refused if its games depend on more than their seeds and moves."""
 
     stageable: ClassVar[tuple[str, ...]] = ("algorithm", "fitness", "league")
 

@@ -18,6 +18,8 @@ from neuroevo_envs.arena.names import STATS
 
 
 class EntityExperiment(EpisodeExperiment):
+    """An arena entity on any algorithm. It is `ask_tell`, with a further gene for each stat."""
+
     env: ArenaTable
     policy: RuleTableSettings = RuleTableSettings()
 

@@ -33,18 +33,33 @@ Rounds = Annotated[int, Field(ge=1, le=10**6)]
 
 
 class PanelValidation(Settings):
-    """Rivals improve together, so winners are measured on fixed rounds among random entities."""
+    """Rivals improve together, so winners are measured on fixed rounds among random entities.
+
+    Attributes:
+        every: Rounds between measurements of each lineage's winner.
+        panel: The fixed rounds that it plays, which give its `panel_score`.
+        episodes: Further rounds for a winner whose panel score tops the best so far. These choose
+            the run's best.
+        fresh_episodes: Rounds behind the score that `train` prints at the end.
+    """
 
     every: int = Field(100, ge=1)
     panel: Rounds = 16
-    """Rounds that the winner of each lineage plays."""
     episodes: Rounds = 500
-    """Further rounds for one whose panel score tops the best so far. These pick the best."""
     fresh_episodes: Rounds = 1000
 
 
 class LineagesExperiment(Experiment):
-    """docs/games/arena.md describes each setting."""
+    """The arena's classic recipe: one round a generation, after which the leaders have children.
+
+    Attributes:
+        lineages: Independent populations, played on separate cores. Each is the same whatever their
+            number.
+        children: How many children each place has, from the first down. The sum may not pass
+            `env.entities`.
+        insert: An entity, as a file or a table, for the last seat of each lineage. `--insert` sets
+            it.
+    """
 
     env: ArenaTable
     lineages: int = Field(1, ge=1, le=1024)

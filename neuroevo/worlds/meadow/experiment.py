@@ -25,10 +25,17 @@ _GENERATIONS_BETWEEN_HISTOGRAMS = 5
 
 
 class MeadowExperiment(Experiment, Rules):
-    """docs/games/meadow.md describes each setting."""
+    """The meadow. Its `policy` is always an `mlp`, by default with 6 tanh units.
+
+    A stage may change any dotted key but `world.side`, the `founders` and the `policy`.
+
+    Attributes:
+        steps_per_generation: Lives overlap, so a generation is simply this many steps.
+        validate_every: Generations between foraging trials.
+        replay_steps: How many steps `render` lets a saved meadow live on.
+    """
 
     steps_per_generation: int = Field(20, ge=1, le=1000)
-    """Lives overlap, so a generation is only a stretch of time."""
     validate_every: int = Field(20, ge=1)
     replay_steps: int = Field(300, ge=1)
 

@@ -1,4 +1,4 @@
-"""The meadow's tables of settings. docs/games/meadow.md describes each key.
+"""The meadow's tables of settings.
 
 Distances are in the world's units, and times in steps. A cell of grass holds at most 1 of energy.
 """
@@ -16,6 +16,17 @@ _MOST_AGENTS = 1_000_000
 
 
 class World(Settings):
+    """The ground and its grass.
+
+    Attributes:
+        side: The length of the square's side.
+        regrowth: The grass that the average cell gains in a step.
+        patchiness: At 0, all cells regrow alike. At 1, half of the ground is bare.
+        cover: How well grass hides a grazer.
+        remains: The grass that a dead body of size 1 leaves.
+        max_agents: The run stops if births would pass this many agents.
+    """
+
     side: int = Field(120, ge=10, le=4000)
     regrowth: Probability = 0.005
     patchiness: Probability = 1.0
@@ -27,6 +38,15 @@ class World(Settings):
 
 
 class Grazers(Settings):
+    """The species that eats grass.
+
+    Attributes:
+        founders: How many there are at first.
+        divide_at: The energy needed to divide. Founders have half of it.
+        lifespan: In steps.
+        bite: The most that a grazer of size 1 eats in a step.
+    """
+
     founders: int = Field(500, ge=0)
     divide_at: float = Field(2.0, gt=0, le=10**6)
     lifespan: int = Field(400, ge=1, le=10**9)
@@ -36,6 +56,16 @@ class Grazers(Settings):
 
 
 class Hunters(Settings):
+    """The species that eats grazers.
+
+    Attributes:
+        founders: How many there are at first.
+        divide_at: The energy needed to divide. Founders have half of it.
+        lifespan: In steps.
+        meal: The share of its prey's energy that a hunter gains.
+        digestion: Steps from a catch to the next pounce.
+    """
+
     founders: int = Field(120, ge=0)
     divide_at: float = Field(4.0, gt=0, le=10**6)
     lifespan: int = Field(600, ge=1, le=10**9)
@@ -46,6 +76,16 @@ class Hunters(Settings):
 
 
 class Costs(Settings):
+    """The energy that an agent pays in each step.
+
+    Attributes:
+        living: The energy that every agent pays in a step.
+        size: It also pays this times size².
+        speed: And this times its speed times the distance moved.
+        sight: And this times its sight.
+        ornament: And this times its ornament.
+    """
+
     living: Energy = 0.009
     size: Energy = 0.002
     speed: Energy = 0.006
@@ -54,6 +94,14 @@ class Costs(Settings):
 
 
 class Breeding(Settings):
+    """How a child's genes differ from its parent's.
+
+    Attributes:
+        mutation: The chance that each gene mutates.
+        sigma: The standard deviation of a mutation.
+        crossover: With `uniform`, a child takes each gene from its parent or from the mate.
+    """
+
     mutation: Probability = 0.05
     sigma: float = Field(0.1, ge=0)
     crossover: Literal["uniform", "none"] = "uniform"
