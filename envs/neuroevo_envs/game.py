@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from neuroevo_envs.compiled import shared
 from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.settings import Settings
 
@@ -121,6 +122,14 @@ class Game(Settings):
         anew for each set of shapes.
         """
 
+    def shared_arrays(self) -> Mapping[str, ArrayLike]:
+        """Arrays of numbers that all episodes read and none changes, such as a map.
+
+        Each gives the state a field of its name, which the rules open with `shared.read`. They may
+        have any size, and must be the same each time that this is called.
+        """
+        return {}
+
     def configure(self, states: NDArray[Any]) -> None:
         """Write the fields that never change during play.
 
@@ -216,7 +225,10 @@ class Game(Settings):
         """States that wait for a seed and a reset."""
         info = np.dtype(list(self.results.items()), align=True)
         fields = {"random": np.uint64, "status": np.int64, "info": info}
+        arrays = shared.held(self.shared_arrays())
         fields |= {**(SEAT_FIELDS if self.seats > 1 else {}), **self.state_fields()}
+        fields |= shared.handle_fields(arrays)
         states = np.zeros(count, np.dtype(list(fields.items()), align=True)).view(np.recarray)
+        shared.link(states, arrays)
         self.configure(states)
         return states

@@ -9,6 +9,7 @@ from neuroevo_envs.checking import description
 from neuroevo_envs.checking.faults import Fault, Harm
 from neuroevo_envs.checking.reading import Source
 from neuroevo_envs.checking.trial import Effort, Trial
+from neuroevo_envs.compiled import shared
 from neuroevo_envs.compiled.digest import digest_of
 from neuroevo_envs.compiled.kernels import IS_PLAIN_PYTHON, cache_folder
 from neuroevo_envs.core.errors import InputError, blaming
@@ -80,6 +81,9 @@ def _key_of(game: Game) -> str:
     rules = *game.rules(), game.action_mask()
     with blaming(f"{type(game).__name__}.configure"):
         state = game.new_states(1)
+    arrays = shared.held(game.shared_arrays())
+    shared.link(state, arrays, lambda _: 0)  # addresses differ from process to process
     spaces = game.observation_space(), game.action_space()
     told = f"{digest_of(lambda: rules)}{spaces}{state.dtype}{game.seats, game.takes_turns}"  # type: ignore[arg-type]
+    told += "".join(map(shared.digest, arrays.values()))
     return hashlib.sha256(told.encode() + state.tobytes()).hexdigest()[:32]

@@ -2,12 +2,13 @@
 
 import inspect
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
 from neuroevo_envs.checking.faults import Fault, Harm, Place
+from neuroevo_envs.compiled import shared
 from neuroevo_envs.core.actions import mask_size
 from neuroevo_envs.core.errors import blaming, describe
 from neuroevo_envs.core.observations import packed_shape
@@ -36,6 +37,7 @@ def unplayable(game: Game) -> Iterator[Fault]:
             yield Fault(Harm.BREAKS, place, cause, remedy)
     for name in fields.keys() & {*_RESERVED, *(SEAT_FIELDS if game.seats > 1 else ())}:
         yield Fault(Harm.BREAKS, place, f"every state has a field {name!r}", "Leave it out here.")
+    yield from _misshared(game, {*fields, *_RESERVED, *(SEAT_FIELDS if game.seats > 1 else ())})
     rules: object = game.rules()
     if not isinstance(rules, Rules):
         cause, remedy = f"this gives {type(rules).__name__}", "Return Rules(reset, step, observe)."
@@ -45,6 +47,23 @@ def unplayable(game: Game) -> Iterator[Fault]:
     if not isinstance(space := game.action_space(), Box | Discrete | MultiBinary | MultiDiscrete):
         remedy = "Return a Discrete, MultiDiscrete, MultiBinary or Box."
         yield Fault(Harm.BREAKS, Place.of(game.action_space), f"rules cannot take {space}", remedy)
+
+
+def _misshared(game: Game, fields: set[str]) -> Iterator[Fault]:
+    place = Place.of(game.shared_arrays)
+    with blaming(f"{type(game).__name__}.shared_arrays"):
+        given: object = game.shared_arrays()
+        if not isinstance(given, Mapping):
+            remedy = 'Return a dict, such as {"walls": walls}.'
+            yield Fault(Harm.BREAKS, place, f"this gives {type(given).__name__}", remedy)
+            return
+        arrays, again = shared.held(given), shared.held(game.shared_arrays())
+    for name, array in arrays.items():
+        if name in fields:
+            yield Fault(Harm.BREAKS, place, f"the state has a field {name!r} already", "Rename it.")
+        if again.get(name) is not array:
+            cause = f"{name!r} differs from call to call, so no game can be played again"
+            yield Fault(Harm.BREAKS, place, cause, "Give any random generator a fixed seed.")
 
 
 def _miscalled(game: Game, rules: Rules) -> Iterator[Fault]:

@@ -5,13 +5,14 @@ import dis
 import inspect
 import random
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, Self
 
 import numpy as np
 
 from neuroevo_envs.checking.faults import Fault, Harm, Place
+from neuroevo_envs.compiled import shared
 from neuroevo_envs.compiled.digest import nested_codes
 from neuroevo_envs.compiled.kernels import is_compiled
 from neuroevo_envs.core.errors import suggest
@@ -64,6 +65,22 @@ class Source:
         if isinstance(error, KeyError) and (unknown := self._unknown(error.args[0], fields)):
             return unknown
         return self._plain(str(error)) or self._containers() or [self._explained(error)]
+
+    def unread(self, arrays: Container[str]) -> list[Fault]:
+        """Each line that takes the handle of one of these shared arrays for the array itself."""
+        reading = {place for place, _, value in self._uses if value is shared.read}
+        named = {
+            place: each.argval
+            for place, each in self._instructions()
+            if each.opname == "LOAD_ATTR" and each.argval in arrays and place not in reading
+        }
+        cause, remedy = (
+            "state.{} is only the handle of a shared array",
+            "Use shared.read(state.{}).",
+        )
+        return [
+            Fault(Harm.BREAKS, at, cause.format(n), remedy.format(n)) for at, n in named.items()
+        ]
 
     def silent_exits(self) -> list[Fault]:
         """Where a function that returns a value on other paths can end without one."""
@@ -164,6 +181,8 @@ def _in_plain_words(message: str) -> tuple[str, str]:
     lines = [line.strip() for line in message.rpartition(_PREAMBLE)[2].splitlines()[1:]]
     calls = [line.removeprefix(">>> ") for line in lines if line.startswith(">>> ")]
     reason = f"there is no {calls[0]}" if calls else next(filter(None, lines), message.strip())
+    if "readonly array" in reason and re.search("setitem|Cannot modify", reason):
+        return "this writes to a read-only array", f"Keep what changes in {_IN_THE_STATE}."
     reason = re.sub(r"Record\(.*;(True|False)\)", "state", reason)[:_LONGEST_CAUSE].rstrip(".:")
     remedy = "Rules may use numbers, tuples, the state's arrays, math and @compiled functions."
     if re.search(r"\bnone\b", reason):

@@ -82,7 +82,8 @@ class Trial:
             return []
         self._player = Player(self.game, lambda rule: rule)
         if error := self._player.refusal():
-            return self.source.refusal(error, self._field_names())
+            unread = self.source.unread(self.game.shared_arrays())
+            return unread or self.source.refusal(error, self._field_names())
         warnings.warn(
             f"the rules of {type(self.game).__name__} do not compile with the probes in them, so "
             "their indices and fractions go unchecked",
@@ -189,7 +190,7 @@ class Trial:
 
     def _field_names(self) -> list[str]:
         results = [f"info.{name}" for name in self.game.results]
-        return ["random", "status", *results, *self.game.state_fields()]
+        return ["random", "status", *results, *self.game.state_fields(), *self.game.shared_arrays()]
 
     def _left_out(self) -> list[Fault]:
         idle = [seat for seat in range(self.game.seats) if not self._movers >> seat & 1]

@@ -1,4 +1,4 @@
-"""What compiled rules are made of: kernels, random streams, SIMD lanes and bitboards."""
+"""What compiled rules are made of: kernels, random streams, shared arrays, rays and SIMD lanes."""
 
 from neuroevo_envs.compiled.kernels import compiled, kernel
 

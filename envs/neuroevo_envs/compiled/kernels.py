@@ -8,7 +8,7 @@ import contextlib
 import weakref
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding
@@ -56,6 +56,20 @@ def primitive(definition: Callable[..., Any]) -> Callable[..., Any]:
     defined: Callable[..., Any]
     defined = plain.PRIMITIVES.get(name, refuse) if IS_PLAIN_PYTHON else intrinsic(definition)
     return defined
+
+
+def compiled_as(definition: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Mark a Python function, in whose place compiled code has a `primitive`."""
+
+    def mark(function: Function) -> Function:
+        if IS_PLAIN_PYTHON:
+            return function
+        defined: Any = primitive(definition)
+        defined.__class__ = type("Both", (type(defined),), {"__call__": staticmethod(function)})
+        defined.__doc__ = function.__doc__
+        return cast(Function, defined)
+
+    return mark
 
 
 def kernel(function: Function) -> Function:

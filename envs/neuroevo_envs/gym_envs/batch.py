@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from neuroevo_envs.checking import vet
-from neuroevo_envs.compiled import compiled, kernel
+from neuroevo_envs.compiled import compiled, kernel, shared
 from neuroevo_envs.core.actions import mask_size, takes_vector
 from neuroevo_envs.core.observations import packed_shape
 from neuroevo_envs.core.record import as_records
@@ -36,6 +36,10 @@ class Batch:
     def __getstate__(self) -> dict[str, Any]:
         """Without the rules, which may be closures."""
         return {name: value for name, value in vars(self).items() if name != "_rules"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        shared.link(self.states, shared.held(self.game.shared_arrays()))  # in this process
 
     @cached_property
     def _rules(self) -> tuple[Rules, Write]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from neuroevo_envs.checking import vet
-from neuroevo_envs.compiled import kernel
+from neuroevo_envs.compiled import kernel, shared
 from neuroevo_envs.core.actions import new_actions
 from neuroevo_envs.core.observations import packed_shape, unpack
 from neuroevo_envs.core.record import as_records
@@ -91,6 +91,10 @@ class Tables:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_step_all"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        shared.link(self.states, shared.held(self.game.shared_arrays()))  # in this process
 
     @property
     def status(self) -> NDArray[np.int64]:

@@ -60,7 +60,7 @@ class CudaEngine(Engine):
         """Compile now, outside anyone's timing."""
         device, grid = self.compute.device, self._grid(1)
         self._slots = torch.tensor(self._player.compiled.slots, dtype=torch.int64, device=device)
-        self._idle_lane = torch.tensor(self._layout.idle_lane(), device=device)
+        self._idle_lane = self._layout.idle_lane(device)
         genomes = torch.zeros(1, len(self._slots), device=device)
         idle = self._against_chance(genomes, torch.tensor([0]))
         self._kernel.bind(grid, self._buffers(genomes, idle, grid, 0))(0)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from neuroevo.engines.errors import TooLargeForGpuError
 from neuroevo.engines.fused.choosing import Player
+from neuroevo_envs.compiled import shared
 from neuroevo_envs.seats import mask_span, movers
 
 MAX_LANE_BYTES = 2**16
@@ -30,6 +31,8 @@ class Layout:
 
     def __init__(self, player: Player) -> None:
         self._fresh, policy = player.game.new_states(1), player.compiled
+        self._shared_arrays = shared.held(player.game.shared_arrays())
+        self._uploaded: list[Tensor] = []
         self.memory_size, self.observation_size = player.memory_size, player.observation_size
         self.sight_size, self.action_size = player.sight_size, player.actions.width
         self.action_kind, self.mask_span = player.actions.dtype, mask_span(player.game)
@@ -61,11 +64,20 @@ class Layout:
         self.lane_bytes = self.lane.itemsize + 4 * floats
         self._check_size()
 
-    def idle_lane(self) -> NDArray[np.int64]:
-        """[lane_words]: a lane whose state has the game's settings, and waits for an episode."""
+    def idle_lane(self, device: str) -> Tensor:
+        """int64 [lane_words]: a lane whose state has the game's settings, and waits for an episode.
+
+        It points at copies of the game's shared arrays on the device, which this layout keeps.
+        """
+
+        def upload(array: NDArray[Any]) -> int:
+            self._uploaded.append(torch.tensor(array.ravel().view(np.uint8), device=device))
+            return self._uploaded[-1].data_ptr()
+
         lane = np.zeros(1, self.lane)
         lane["state"] = self._fresh
-        return lane.view(np.int64)
+        shared.link(lane["state"], self._shared_arrays, upload)
+        return torch.tensor(lane.view(np.int64), device=device)
 
     def blank(self, shared_weights: NDArray[np.float32]) -> Tensor:
         """The weights before any gene is in them."""
