@@ -52,7 +52,9 @@ _LABELS = {
     "fitness_min": "worst",
 }
 _AXES = ("generation", "env_steps", "seconds")
-_HUES = ("blue", "orange", "green", "red", "purple", "brown", "pink", "olive", "cyan")
+_DISTINCT = ("#3f90da", "#f0a30a", "#009e73", "#a51c1c", "#4b0f9e")
+"""Any two of these are easy to tell apart, also with red-green colour blindness."""
+_COLOURS = (*_DISTINCT, "#e377c2", "#17cfdf", "#8c6d31", "#a5cc1f", "#000000")
 _GREYS, _LINES = ("0.25", "0.7"), ("-", "--", ":", "-.")
 _SMOOTHED_POINTS = 100
 _BAND_POINTS = 1000
@@ -121,18 +123,18 @@ def styles(labels: Collection[str]) -> list[Style]:
     """A colour follows from a run's or group's own name, so it is the same in every plot.
 
     Where two names in one plot want the same, the later in the alphabet takes the next that is
-    free. Past nine names, the colours come round again on other kinds of line.
+    free. Up to five names get only distinct colours. Past ten, the colours come round again on
+    other kinds of line.
     """
     places: dict[str, int] = {}
-    count = len(_HUES)
+    count = len(_DISTINCT)
     for label in sorted(labels, key=lambda label: Path(label).name):
         wanted, first = crc32(os.fsencode(Path(label).name)), len(places) // count * count
         choices = (first + (wanted + step) % count for step in range(count))
         places[label] = next(place for place in choices if place not in places.values())
-    turns = (divmod(places[label], count) for label in labels)
+    turns = (divmod(places[label], len(_COLOURS)) for label in labels)
     return [
-        {"color": f"tab:{_HUES[hue]}", "linestyle": _LINES[turn % len(_LINES)]}
-        for turn, hue in turns
+        {"color": _COLOURS[hue], "linestyle": _LINES[turn % len(_LINES)]} for turn, hue in turns
     ]
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.colors import rgb_to_hsv, to_rgb
 
 import neuroevo
 from neuroevo.algorithms import ALGORITHMS
@@ -202,6 +203,14 @@ def test_a_run_keeps_its_colour_and_any_name_is_in_the_legend(tmp_path, monkeypa
     assert curves.draw([Path("first")]).axes[0].lines[0].get_color() == together["first"]
     styles = curves.styles([f"seed-{seed}" for seed in range(30)])
     assert len({tuple(style.values()) for style in styles}) == 30
+
+
+def test_up_to_five_runs_never_get_colours_of_a_like_hue():
+    for first in range(40):
+        styles = curves.styles([f"run-{first + n}" for n in range(2 + first % 4)])
+        hues = sorted(360 * rgb_to_hsv(to_rgb(style["color"]))[0] for style in styles)
+        assert np.diff([*hues, hues[0] + 360]).min() > 38
+        assert not any(280 < hue < 350 for hue in hues)  # a pink, beside the faint copy of a red
 
 
 def planned(experiment, names, out, **options):
