@@ -2,16 +2,27 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import gymnasium as gym
 
-from neuroevo.engines import Task
 from neuroevo.policies import Actions
 from neuroevo_envs.core.observations import parts_of, values_of
+from neuroevo_envs.game import Game
 
 
-def score_names(task: Task, given: Sequence[str] = ()) -> list[str]:
+class Spaces(Protocol):
+    """What is needed of a `Task`."""
+
+    @property
+    def observation_space(self) -> gym.Space[Any]: ...
+    @property
+    def action_space(self) -> gym.Space[Any]: ...
+    @property
+    def compiled(self) -> Game | None: ...
+
+
+def score_names(task: Spaces, given: Sequence[str] = ()) -> list[str]:
     """A name for each score that a policy gives. `given` are those of a running env."""
     game = task.compiled
     return names_of_scores(Actions(task.action_space), given or (game.action_names if game else ()))
@@ -31,7 +42,7 @@ def names_of_scores(actions: Actions, given: Sequence[str]) -> list[str]:
     ]
 
 
-def input_names(task: Task, count: int) -> list[str]:
+def input_names(task: Spaces, count: int) -> list[str]:
     game, space = task.compiled, task.observation_space
     given = list(game.observation_names()) if game else []
     if len(given) == count:

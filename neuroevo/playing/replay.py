@@ -94,9 +94,12 @@ class LiveEnv:
 class Player(Protocol):
     """Whose game is shown."""
 
-    task: Task
-    policy: Policy
-    genome: Tensor
+    @property
+    def task(self) -> Task: ...
+    @property
+    def policy(self) -> Policy: ...
+    @property
+    def genome(self) -> Tensor: ...
 
 
 class Replay(LiveEnv):
@@ -106,6 +109,11 @@ class Replay(LiveEnv):
         super().__init__(agent.task, seed)
         self.agent = agent
         self.actions = actions
+
+    @property
+    def coming(self) -> NDArray[Any]:
+        """The next action, as an array of one. It is empty at the end."""
+        return self.actions[self.steps : self.steps + 1]
 
     def advance(self) -> bool:
         # It may end early, if the env ignores its seed.

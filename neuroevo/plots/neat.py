@@ -12,8 +12,10 @@ from PIL import Image
 from neuroevo.algorithms.neat import NEAT
 from neuroevo.asktell.experiment import AskTellExperiment
 from neuroevo.engines import Compute
+from neuroevo.playing.actor import actors_of
 from neuroevo.playing.agent import Agent
 from neuroevo.playing.diagram.drawing import MAX_NODES, Diagram
+from neuroevo.playing.seated.agent import SeatedAgent
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo_envs.core.errors import InputError
@@ -55,9 +57,10 @@ def board_pictures(last: Checkpoint) -> dict[str, Image.Image]:
 
 def _network_of(saved: Checkpoint) -> NDArray[np.uint8]:
     agent = saved.experiment.open(saved.require_agent(), Compute())
-    if not isinstance(agent, Agent):
+    actors = actors_of(agent) if isinstance(agent, Agent | SeatedAgent) else []
+    if len(actors) != 1 or len(actors[0].mixture.shares) > 1:
         raise InputError(f"{saved.path} holds no one network to draw")
-    return Diagram(agent).still()
+    return Diagram(actors[0]).still()
 
 
 def _neat_in(last: Checkpoint) -> NEAT:

@@ -97,8 +97,12 @@ class Inputs(nn.Module):
         return other
 
     def forward(self, observations: Tensor) -> Tensor:
+        return self.standardise(self.unscaled(observations))
+
+    def unscaled(self, observations: Tensor) -> Tensor:
+        """The inputs before they are standardised."""
         values = self._batched(observations, observations, [self._count]).float()
-        return self.standardise(self._one_hot(values) if self.has_one_hot else values)
+        return self._one_hot(values) if self.has_one_hot else values
 
     def standardise(self, inputs: Tensor) -> Tensor:
         mean, deviation = self.mean, self.deviation

@@ -11,6 +11,7 @@ from neuroevo.playing.diagram.drawing import Diagram
 from neuroevo.playing.diagram.placing import lay_out
 from neuroevo.playing.names import input_names
 from neuroevo.policies import MLP, RNN, Wiring
+from neuroevo.policies.inputs import Statistics
 from neuroevo.viewing.sidebars.network import NetworkView
 from neuroevo.viewing.sidebars.panel import Panel
 from neuroevo.viewing.sidebars.scene import WithSidebars
@@ -39,6 +40,32 @@ def test_the_network_names_what_it_sees_and_rings_the_action_that_it_plays():
         played.add(action)
         scene.advance()
     assert played == {0, 1}
+
+
+def test_a_normalised_network_shows_each_input_as_the_env_gave_it():
+    agent = random_agent(Task("neuroevo/Flappy-v0"), MLP)
+    statistics = Statistics(torch.full((4,), 7.0), torch.tensor([1, 1, 1, 0.003]))
+    agent.policy = agent.policy.normalised(statistics)
+    replay = agent.replay(0)
+    scene = WithSidebars(replay, [NetworkView])
+    scene.advance()
+    words, names = words_in(scene), agent.task.game.observation_names()
+    shown = [words[words.index(name) - 1] for name in names]
+    assert shown == [f"{v:.{d}f}" for v, d in zip(replay.observation, (2, 2, 2, 4), strict=True)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "seat"), [("connect-four", "yellow"), ("volley", "red")])
+def test_a_self_play_agent_is_shown_from_its_own_seat(name, seat):
+    agent = neuroevo.load(name, threads=1)
+    scene, moves = WithSidebars(agent.replay(1), [NetworkView, Panel]), 0
+    assert f"The agent plays {seat}" in words_in(scene)
+    while (moment := scene.moment()).chosen:
+        parts = np.split(moment.scores, len(moment.chosen))
+        assert moment.scores[moment.chosen].tolist() == [part.max() for part in parts]
+        moves += scene.advance()
+    assert moves > 3
+    assert scene.score == agent.evaluate(1, seed=1).mean
 
 
 @pytest.mark.parametrize("sidebar", [NetworkView, Panel])

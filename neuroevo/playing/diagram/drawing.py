@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from neuroevo.playing.actor import Actor
 from neuroevo.playing.diagram.placing import FIELD, lay_out, strongest
 from neuroevo.playing.names import input_names, score_names
 from neuroevo.playing.replay import Player
@@ -20,12 +21,12 @@ Values = NDArray[np.float32] | None
 _WIDTH, _HEIGHT = 560, 452
 _OVERSAMPLING = 2
 MAX_NODES = 4096
-_MAX_NAMED = 32
+MAX_NAMED = 32
 _ARC = np.linspace(0, math.pi, 12)
 
 
 class Diagram:
-    def __init__(self, agent: Player, action_names: Sequence[str] = ()) -> None:
+    def __init__(self, agent: Player | Actor, action_names: Sequence[str] = ()) -> None:
         policy = agent.policy
         wiring = policy.wiring(agent.genome)
         if wiring is None:
@@ -47,9 +48,16 @@ class Diagram:
         self._shares = _shares_of(sizes)
 
     def draw(
-        self, values: Values = None, chosen: Sequence[int] = (), rated: int = 0
+        self,
+        values: Values = None,
+        chosen: Sequence[int] = (),
+        rated: int = 0,
+        readings: Sequence[str] = (),
     ) -> pygame.Surface:
-        """The `chosen` outputs get a ring. `rated` is the move that a rater has in hand."""
+        """The `chosen` outputs get a ring. `rated` is the move that a rater has in hand.
+
+        `readings` are written by the inputs' names, where their values are normalised ones.
+        """
         wiring = self.wiring
         large = canvas.blank(_WIDTH * _OVERSAMPLING, _HEIGHT * _OVERSAMPLING)
         self._draw_edges(large, values)
@@ -60,7 +68,10 @@ class Diagram:
             pygame.draw.circle(large, rim, tuple(centre), radius + (6 if is_chosen else radius / 8))
             pygame.draw.circle(large, _shade(value, min(abs(value), 1)), tuple(centre), radius)
         picture = canvas.scaled(large, (_WIDTH, _HEIGHT))
-        self._label(picture, values, chosen, rated)
+        if values is not None and not readings:
+            readings = [f"{value:.2f}" for value in values[: wiring.inputs]]
+        self._label_inputs(picture, readings)
+        self._label_outputs(picture, values, chosen, rated)
         self._explain(picture, is_playing=values is not None)
         return picture
 
@@ -96,21 +107,24 @@ class Diagram:
         path: list[list[float]] = (points * _OVERSAMPLING).tolist()
         return path
 
-    def _label(
+    def _label_inputs(self, picture: pygame.Surface, readings: Sequence[str]) -> None:
+        count = self.wiring.inputs
+        for node in range(count if count <= MAX_NAMED else 0):
+            y, size = self.places[node, 1], _text_size(count)
+            style: dict[str, Any] = {"size": size, "anchor": "midright"}
+            name, right = self.input_names[node], FIELD.left - 15
+            if readings:
+                written = canvas.write(picture, readings[node], (right, y), room=70, **style)
+                right -= max(written.width + 6, 39)
+            canvas.write(picture, name, (right, y), colour=canvas.MUTED, room=right - 2, **style)
+
+    def _label_outputs(
         self, picture: pygame.Surface, values: Values, chosen: Sequence[int], rated: int
     ) -> None:
         wiring, names = self.wiring, self.score_names
         if wiring.rates_one_move:
             names = ["a move's rating" if values is None else f"rating of {names[rated]}"]
-        for node in range(wiring.inputs if wiring.inputs <= _MAX_NAMED else 0):
-            y, size = self.places[node, 1], _text_size(wiring.inputs)
-            style: dict[str, Any] = {"size": size, "anchor": "midright"}
-            name, right = self.input_names[node], FIELD.left - 15
-            if values is not None:
-                canvas.write(picture, f"{values[node]:.2f}", (right, y), **style)
-                right -= 39
-            canvas.write(picture, name, (right, y), colour=canvas.MUTED, room=right - 2, **style)
-        for output in range(wiring.outputs if wiring.outputs <= _MAX_NAMED else 0):
+        for output in range(wiring.outputs if wiring.outputs <= MAX_NAMED else 0):
             node, left = wiring.inputs + output, FIELD.right + 18
             canvas.write(
                 picture,

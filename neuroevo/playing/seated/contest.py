@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import torch
 from torch import Tensor
 
-from neuroevo.engines import Compute
+from neuroevo.engines import Compute, Task
 from neuroevo.engines.seated.brains import Brains
 from neuroevo.engines.seated.court import RANDOM, Court, Fixtures, Outcomes
 from neuroevo.engines.seated.host import Host
@@ -20,7 +20,7 @@ from neuroevo.engines.seated.movers import (
 from neuroevo.engines.seated.seating import Lineup, Sides
 from neuroevo.engines.seated.task import SeatedTask, as_pettingzoo
 from neuroevo.playing.seated.mixture import Mixture
-from neuroevo.playing.seated.replay import CompiledReplay, ForeignReplay, Recording
+from neuroevo.playing.seated.replay import CompiledReplay, ForeignReplay, Recording, Sitter
 from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.observations import MASK
 from neuroevo_envs.foreign.seated import Mover
@@ -97,9 +97,11 @@ class Contest:
         drawn, seed, task = self._drawn(fixture), int(fixture.seeds), self._first.task
         if not task.can_draw:
             raise InputError(f"{task.id} cannot be shown: it has no rgb_array render mode")
-        if self._court and task.game:
-            actions = self._court.record(self._first.lineup, self._genomes, drawn)
-            return CompiledReplay(task.game, seed, actions)
+        if self._court and isinstance(task, Task) and task.game:
+            lineup, side = self._first.lineup, self._sides[int(fixture.sides)]
+            actions = self._court.record(lineup, self._genomes, drawn)
+            sitter = Sitter(task, lineup.policies[0], self._genomes[int(drawn.players)])
+            return CompiledReplay(task.game, seed, actions, sitter, side[0])
         host, (table,) = self._hosting(), self._tables(drawn)
         recordings = [Recording(each) for each in table]
         host.play([recordings], [seed])

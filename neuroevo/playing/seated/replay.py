@@ -6,12 +6,15 @@ import copy
 import itertools
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import NDArray
+from torch import Tensor
 
+from neuroevo.engines import Task
 from neuroevo.engines.seated.movers import Player
 from neuroevo.playing.replay import PATIENCE_SECONDS, drawing_process
+from neuroevo.policies import Policy
 from neuroevo_envs.core.actions import for_rules
 from neuroevo_envs.foreign.screening import Screenings
 from neuroevo_envs.foreign.seated import Mover, SeatedRecipe
@@ -25,20 +28,31 @@ if TYPE_CHECKING:
 _numbers = itertools.count()
 
 
-class CompiledReplay:
-    """Plays an engine's actions, as `Engine.record_match` gives them."""
+class Sitter(NamedTuple):
+    """The genome in a seat of a compiled game."""
 
-    def __init__(self, game: Game, seed: int, actions: NDArray[Any]) -> None:
+    task: Task
+    policy: Policy
+    genome: Tensor
+
+
+class CompiledReplay:
+    """Plays an engine's actions, as `Engine.record_match` gives them. `agent` is in `seat`."""
+
+    def __init__(
+        self, game: Game, seed: int, actions: NDArray[Any], agent: Sitter, seat: int
+    ) -> None:
         self.game, self.actions, self.steps = game, actions, 0
+        self.agent, self.seat = agent, seat
         self.frames_per_second = game.frames_per_second
-        self._tables = tables = Tables(game, 1)
+        self.tables = tables = Tables(game, 1)
         tables.seed(tables.everyone, [seed])
         tables.reset(tables.everyone)
 
     def advance(self) -> bool:
         if self.steps == len(self.actions):
             return False
-        tables = self._tables
+        tables = self.tables
         count = int((moving := tables.moving).sum())
         taken = for_rules(self.game.action_space(), self.actions[self.steps], count)
         tables.actions[moving] = taken.reshape(count, -1)
@@ -47,7 +61,7 @@ class CompiledReplay:
         return True
 
     def draw(self) -> pygame.Surface:
-        return self.game.draw(self._tables.state(0))
+        return self.game.draw(self.tables.state(0))
 
 
 class Recording:

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuroevo.playing.names import score_names
-from neuroevo.playing.replay import Replay
-from neuroevo.viewing.sidebars.scene import Moment
+from neuroevo.viewing.sidebars.scene import Moment, OwnReplay
 from neuroevo_envs import canvas
 from neuroevo_envs.canvas import pygame
 from neuroevo_envs.core.errors import InputError
@@ -18,7 +17,7 @@ _MAX_RATINGS = 32
 
 
 class Panel:
-    def __init__(self, replay: Replay) -> None:
+    def __init__(self, replay: OwnReplay) -> None:
         if replay.agent.policy.actions.size > _MAX_RATINGS:
             raise InputError(
                 f"--panel needs an agent that picks among {_MAX_RATINGS} moves at most"

@@ -9,11 +9,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from neuroevo.playing.replay import Replay
+from neuroevo.playing.seated.replay import CompiledReplay
 from neuroevo.protocol.evolution import Scene
+from neuroevo.viewing.sidebars.seat import SeatReplay
 from neuroevo_envs import canvas
 from neuroevo_envs.canvas import pygame
 from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.observations import pack
+
+OwnReplay = Replay | SeatReplay
+"""A game that is played one of the agent's moves at a time."""
 
 
 class Moment(NamedTuple):
@@ -32,10 +37,13 @@ class Sidebar(Protocol):
 
 
 class WithSidebars:
-    def __init__(self, replay: Scene, kinds: Sequence[Callable[[Replay], Sidebar]]) -> None:
-        if not isinstance(replay, Replay):
+    def __init__(self, replay: Scene, kinds: Sequence[Callable[[OwnReplay], Sidebar]]) -> None:
+        if isinstance(replay, CompiledReplay):
+            replay = SeatReplay(replay)
+        if not isinstance(replay, OwnReplay):
             raise InputError(
-                "--panel and --network need a checkpoint of one agent that plays alone"
+                "--panel and --network need a checkpoint of one agent that plays alone, or that "
+                "plays a compiled game against random play or a rival with the same policy"
             )
         self._replay, agent = replay, replay.agent
         self._sidebars = [kind(replay) for kind in kinds]
@@ -61,9 +69,8 @@ class WithSidebars:
     def moment(self) -> Moment:
         replay, actions = self._replay, self._replay.agent.policy.actions
         observation, scores, _ = self._think()
-        coming = replay.actions[replay.steps : replay.steps + 1]
         chosen = []
-        if actions.parts and len(coming):
+        if actions.parts and len(coming := replay.coming):
             picks = np.ravel(coming[0] - getattr(actions.space, "start", 0))
             chosen = (np.cumsum([0, *actions.parts[:-1]]) + picks).tolist()
         return Moment(observation, self._memory, scores.numpy(), chosen)
