@@ -91,13 +91,19 @@ class Playing(Overrides):
         if is_code or name.lower() == "random":
             return name
         if not isinstance(agent := replace(self, set=[]).load(name), SeatedAgent):
-            raise InputError(f"{name} is not from self-play, so it cannot meet another agent")
+            raise InputError(
+                f"{name} is not from self-play, so it cannot meet another agent. Name a run of a "
+                "game for several players, or random"
+            )
         return agent
 
     def opposed(self, agent: Any, rival: str | None) -> dict[str, Any]:
         """The keywords that give `agent` this rival."""
         if rival is not None and not hasattr(agent, "sides"):
-            raise InputError("--against needs an agent from self-play, and this one plays alone")
+            raise InputError(
+                "--against needs an agent from self-play, and this one plays alone. Leave "
+                "--against out"
+            )
         return {} if rival is None else {"against": self.rival(rival)}
 
 

@@ -69,14 +69,17 @@ class Play(cli.Playing):
     def _agent(self, checkpoint: str, task: Any) -> Any:
         agent = self.load(checkpoint)
         if not hasattr(agent, "task") or agent.task.id != task.id:
-            raise InputError(f"{checkpoint} does not play {self.game}")
+            raise InputError(
+                f"{checkpoint} does not play {self.game}. Give --against an agent that was "
+                "trained on that game"
+            )
         return agent
 
     def _alone(self, task: Any, playable: world.Playable, first: int) -> Callable[[int], Any]:
         from neuroevo.viewing.windows.human import HumanGame
 
         if self.seat is not None:
-            raise InputError(f"{self.game} has one seat, so --seat has no use")
+            raise InputError(f"{self.game} has one seat, so --seat has no use. Leave it out")
         rival = self._agent(self.against, task) if self.against else None
         task = rival.task if rival else task  # the same rules for both
 

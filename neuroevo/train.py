@@ -40,25 +40,26 @@ class Train(_WorldFlags, cli.Playing, cli.Reporting):  # type: ignore[misc]
     experiment: Annotated[tyro.conf.Positional[str | None], shown_as("EXPERIMENT")] = None
     """A bundled name or a TOML file. By default, snake."""
     env: Annotated[str | None, shown_as("ID")] = None
-    """Train on any Gymnasium env, as ID or module:ID, with settings that follow from its spaces."""
+    """Train with no experiment file: a Gymnasium env as ID or MODULE:ID, or a function that makes a
+    Gymnasium or PettingZoo env as MODULE:FUNCTION. The settings are chosen to suit it."""
     list: bool = False
     """Describe the bundled experiments."""
     out: Annotated[Path | None, shown_as("DIR")] = None
-    """The run's folder. By default, a new one under runs/."""
+    """The run's folder. By default, a new one under runs/. A run is never overwritten."""
     seed: Annotated[int | None, shown_as("N")] = None
-    """The seed that the whole run follows from."""
+    """Decides everything random in the run."""
     generations: Annotated[int | None, shown_as("N")] = None
-    """The total to reach."""
+    """Train until this many generations in all. It lifts the experiment's max_env_steps."""
     target: Annotated[float | None, shown_as("SCORE")] = None
-    """Stop once the best scores this on the validation seeds."""
+    """Stop once the best agent scores this on the validation games."""
     max_seconds: Annotated[float | None, shown_as("S")] = None
-    """Stop, resumably, after this much more training."""
+    """Stop after this many more seconds of training. The run can be resumed."""
     resume: Annotated[Path | None, shown_as("RUN")] = None
-    """Continue a run exactly. --set then starts a stage."""
+    """Continue a run exactly where it stopped. Any --set holds from there on."""
     resume_if_exists: bool = False
     """Continue the run at --out if there is one, for launchers that repeat a command."""
     start: Annotated[str | None, tyro.conf.arg(name="from", metavar="CHECKPOINT")] = None
-    """Start a new run from a saved agent or population."""
+    """Start a new run from a saved agent, or from the population in a last.safetensors."""
     watch: bool = False
     """Show the population playing as it evolves, in a window."""
     no_pictures: bool = False
@@ -155,7 +156,7 @@ def _summary(run: Run) -> str:
     born = run.last.require_agent()["generation"]
     lines = [
         f"Played {played} in {run.seconds:,.1f} s.",
-        f"The champion is from generation {born:,}. {run.best.verdict()}",
+        f"The best is from generation {born:,}. {run.best.verdict()}",
         *(f"With {env}: {each.headline()}" for env, each in run.other_envs.items()),
         *run.findings.sentences,
         f"See it play: {_command_for(run, 'render')}"

@@ -85,7 +85,8 @@ class AlgorithmSettings(KindSettings):
         if self.population * genes > MAX_POPULATION_GENES:
             raise InputError(
                 f"a population of {self.population:,} with {genes:,} genes each is past the limit "
-                f"of {MAX_POPULATION_GENES:,} genes in all"
+                f"of {MAX_POPULATION_GENES:,} genes in all. Lower the population, or use a "
+                "smaller policy"
             )
 
 
@@ -474,7 +475,10 @@ def nan_last(fitness: Tensor, *, warn: bool = True) -> Tensor:
         return fitness
     missing = fitness.isnan().any(1, keepdim=True) if fitness.dim() > 1 else fitness.isnan()
     if missing.all():
-        raise InputError("every genome's fitness is NaN, so there is nothing to select on")
+        raise InputError(
+            "every genome's fitness is NaN, so there is nothing to select on. Look for a 0 / 0 "
+            "or a log of 0 in the fitness"
+        )
     if warn:
         warnings.warn("some fitness is NaN: those genomes rank last", RuntimeWarning, stacklevel=3)
     return fitness.masked_fill(missing, -torch.inf)

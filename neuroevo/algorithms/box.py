@@ -76,8 +76,9 @@ class Box:
         if len(outside := np.argwhere((points + slack < self.low) | (points - slack > self.high))):
             gene, value = outside[0][-1], points[tuple(outside[0])]
             raise InputError(
-                f"{what} is outside the bounds: its number {gene} is {value:g}, and should be from "
-                f"{self.low[gene]:g} to {self.high[gene]:g}"
+                f"{what} is outside the bounds: its number {gene} is {value:g}, and should be "
+                f"from {self.low[gene]:g} to {self.high[gene]:g}. Move it inside, or widen the "
+                "bounds"
             )
 
 

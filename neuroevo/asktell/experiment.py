@@ -13,6 +13,7 @@ from neuroevo.engines import Compute
 from neuroevo.protocol.experiment import Experiment, Findings
 from neuroevo.protocol.snapshot import Snapshot, under
 from neuroevo.text.words import amount
+from neuroevo.usercode.names import unmarked
 from neuroevo.usercode.plugins import by_kind
 
 
@@ -43,6 +44,10 @@ class AskTellExperiment(Experiment):
         algorithm.restore(under("algorithm", state))
         algorithm.settings = self.algorithm_at(max(state["generation"] - 1, 0))
         return algorithm
+
+    def introduction(self) -> list[str]:
+        kind, population = unmarked(self.algorithm.kind), self.algorithm.population
+        return [f"The algorithm is {kind}, with a population of {population:,}."]
 
     def findings(self, state: Snapshot) -> Findings:
         if not (count := len(self.members(state))):

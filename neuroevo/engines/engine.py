@@ -120,4 +120,7 @@ class Engine(ABC):
 
 def check_episode_count(count: int) -> None:
     if count > MAX_EPISODES:
-        raise InputError(f"{count:,} episodes at once is past the limit of {MAX_EPISODES:,}")
+        raise InputError(
+            f"{count:,} episodes at once is past the limit of {MAX_EPISODES:,}. Lower the "
+            "population or the number of episodes"
+        )

@@ -91,7 +91,10 @@ def _registered(name: str, hint: str) -> str:
     try:
         namespace, base, version = parse_env_id(name)
     except gym.error.Error:
-        raise InputError(f"{name!r} is not an env id, such as 'CartPole-v1'") from None
+        raise InputError(
+            f"{name!r} is not an env id, such as 'CartPole-v1'. For your own env, write MODULE:ID "
+            "or MODULE:FUNCTION"
+        ) from None
     if version is None and (latest := find_highest_version(namespace, base)) is not None:
         name = f"{name}-v{latest}"
     try:

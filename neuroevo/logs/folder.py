@@ -36,7 +36,10 @@ class RunFolder:
         try:
             self._lock.acquire()
         except Timeout:
-            raise InputError(f"another process is training in {path}") from None
+            raise InputError(
+                f"another process is training in {path}. Wait for it to end, or choose another "
+                "--out"
+            ) from None
         self._lock_file = self.place / layout.LOCK
         self._locked = self._lock_file.stat()
         self._unsynced: list[Path] = []

@@ -86,7 +86,9 @@ def read_metrics(run: Path) -> dict[str, NDArray[np.float64]]:
     """The columns of a run folder's metrics.csv, or of that file itself."""
     path = run if run.is_file() else run / layout.METRICS
     if not path.is_file():
-        raise InputError(f"{run} is not a run folder: it has no {layout.METRICS}")
+        raise InputError(
+            f"{run} is not a run folder: it has no {layout.METRICS}. Name a folder that train wrote"
+        )
     columns, rows = _read_rows(path)
     if not rows:
         raise InputError(f"{path} has no rows yet")

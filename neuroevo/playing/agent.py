@@ -66,7 +66,7 @@ class Agent:
         if genome.shape != (policy.genes,):
             raise InputError(
                 f"the agent has {genome.numel()} genes, but with these settings its policy needs "
-                f"{policy.genes}"
+                f"{policy.genes}. Leave out any change to the policy or to what the env observes"
             )
         policy.check(genome[None])
         self.task = task

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from neuroevo.engines import Task
 from neuroevo.policies import Policy
-from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.errors import NoPictureError
 from neuroevo_envs.foreign.rendering import RenderingEnvs, headless_variables
 from neuroevo_envs.processes.remote import NotSendableError, Remote
 
@@ -49,7 +49,7 @@ class LiveEnv:
 
     def __init__(self, task: Task, seed: int) -> None:
         if not task.can_draw:
-            raise InputError(f"{task.id} cannot be shown: it has no rgb_array render mode")
+            raise NoPictureError(task.id)
         self.task = task
         self.steps = 0
         self.has_ended = False

@@ -28,7 +28,10 @@ def draw_members(axes: Axes, saved: Checkpoint, run: Path) -> None:
     if isinstance(algorithm, MAPElites):
         _archive(axes, algorithm.grid, figures, saved.experiment.sign)
     elif len(figures) < 2:
-        raise InputError(f"the members of {run} need two figures to be drawn by")
+        raise InputError(
+            f"the members of {run} need two figures to be drawn by, such as two descriptors or "
+            "two objectives"
+        )
     else:
         _front(axes, figures, curves.styles([str(run)])[0]["color"])
     for text in (axes.xaxis.label, axes.yaxis.label):

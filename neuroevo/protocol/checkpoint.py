@@ -198,7 +198,10 @@ def verified(path: Path, data: bytes) -> tuple[_Header, dict[str, Tensor]]:
     except (SafetensorError, KeyError) as error:  # the latter for a dtype that torch lacks
         raise InputError(f"{path} is damaged, or is not a checkpoint ({error})") from None
     if header.pop("sha256", None) != _checksum(header, tensors):
-        raise InputError(f"{path} is damaged: its contents do not match its checksum")
+        raise InputError(
+            f"{path} is damaged: its contents do not match its checksum. Use another copy, or one "
+            "of the run's other checkpoints"
+        )
     try:
         return _Header.parse(header), {name: each.clone() for name, each in tensors.items()}
     except InputError as error:

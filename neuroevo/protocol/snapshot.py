@@ -27,7 +27,10 @@ class Saved(Generic[ExperimentT]):
     def require_agent(self) -> Snapshot:
         if self.agent is None:
             name = self.path or "the checkpoint"
-            raise InputError(f"{name} has no agent yet: its run has not finished a generation")
+            raise InputError(
+                f"{name} has no agent yet: its run has not finished a generation. Wait for one, "
+                "or resume the run"
+            )
         return self.agent
 
 

@@ -139,10 +139,13 @@ def evolve(
         return followed
     changes |= _naming_fitness(options)
     if env and experiment:
-        raise InputError("--env makes an experiment of its own. To change one's env, set env.id")
+        raise InputError(
+            "--env makes an experiment of its own, so give either an experiment or --env. To "
+            "change an experiment's env, set env.id"
+        )
     path = None if out is None else Path(out).expanduser()
     if resume_if_exists and path is None:
-        raise InputError("--resume-if-exists needs --out")
+        raise InputError("--resume-if-exists needs --out, the folder to look for the run in")
     source = experiment_for(env, changes) if env else experiment or bundled.default_experiment()
     chosen = load_experiment(source, changes, trust=options.get("trust", False))
 

@@ -128,7 +128,10 @@ def _find(source: Source, what: str, shipped: Mapping[str, Path], *, in_folder: 
             return candidate
     if str(source).lower() not in shipped:
         if path.is_dir():
-            raise InputError(f"the folder {source} has no {in_folder}")
+            raise InputError(
+                f"the folder {source} has no {in_folder}. Name the folder of one run, which train "
+                "printed when it began"
+            )
         if path.suffix or len(path.parts) > 1:
             nearby = [str(other) for other in path.parent.glob(f"*{path.suffix}")]
             raise InputError(

@@ -15,8 +15,13 @@ from neuroevo.text import shell
 from neuroevo.text.words import amount
 
 _TICKS = 10**9
-_LABELS = {"score_max": "training max", "score_mean": "training mean"}
-"""The best is scored on other games than these, so it may well be the lowest."""
+_LABELS = {
+    "score_max": "training max",
+    "score_mean": "training mean",
+    "value_best": "generation's best",
+    "value_median": "median",
+}
+"""What the bar calls the figures of one generation, to tell them from the run's best."""
 
 
 class Progress:
@@ -52,12 +57,12 @@ class Progress:
         threads = amount(run.compute.threads, "thread")
         if ranks.count() > 1:
             threads = f"{ranks.count()} ranks of {threads}"
-        engine = f"the {run.engine} engine ({run.compute.device}, {threads})"
-        print(f"Training in {run.path}, on {engine}.", file=sys.stderr)
-        print(f"It ends {_ending(run.experiment)}.", file=sys.stderr)
+        engine = f", on the {run.engine} engine" * run.experiment.wording.plays
+        print(f"Training in {run.path}{engine} ({run.compute.device}, {threads}).", file=sys.stderr)
+        print(f"It ends {_ending(run.experiment)}. Ctrl-C stops and saves it.", file=sys.stderr)
         for sentence in run.experiment.at(run.generations).introduction():
             print(sentence, file=sys.stderr)
-        print(f"Curves: {tensorboard_command(run)}", file=sys.stderr)
+        print(f"To see its curves: {tensorboard_command(run)}", file=sys.stderr)
         return tqdm(
             total=_TICKS,
             initial=round(_share_done(run) * _TICKS),

@@ -62,7 +62,10 @@ def with_edits(last: Checkpoint, config: Path, trust: Trust, given: Given) -> Ch
         if _stages_before(edited, last.generation) != _stages_before(
             last.experiment, last.generation
         ):
-            raise InputError(f"stages before generation {last.generation:,} have been played")
+            raise InputError(
+                f"stages before generation {last.generation:,} have been played, so they cannot "
+                "change. Add a stage from that generation on"
+            )
         last = replace(last, experiment=last.experiment.with_changes({"stages": edited.stages}))
         return replace(last, experiment=with_changes(last, {key: theirs.get(key) for key in keys}))
     except InputError as error:

@@ -29,7 +29,7 @@ def trusting(file: Path, trust: Trust, changes: Mapping[str, Any]) -> Iterator[N
         yield
     except _UntrustedError as error:
         raise InputError(
-            f"{file} names code to import, {str(error).rstrip(':')!r}. "
+            f"{file} names code to import, {str(error).rstrip(':')!r}, and importing runs it. "
             "If you trust the file, add --trust, or trust=True in Python"
         ) from None
     finally:

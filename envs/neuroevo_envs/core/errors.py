@@ -40,6 +40,16 @@ class SeveralSeatsError(InputError):
         )
 
 
+class NoPictureError(InputError):
+    """An env that cannot draw itself was to be shown."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"{name} cannot be shown: it has no rgb_array render mode. Add that to its "
+            "metadata['render_modes'], and return an image from render()"
+        )
+
+
 def shown(value: object) -> str:
     """What the user gave, quoted for a message, and cut short if it is long."""
     return _BRIEF.repr(value)

@@ -55,7 +55,8 @@ class SeatedAgent:
         if (genes := self.mixture.genomes.shape[1]) != self.lineup.genes:
             raise InputError(
                 f"the agent has {genes} genes, but with these settings its policy needs "
-                f"{self.lineup.genes}"
+                f"{self.lineup.genes}. Leave out any change to the policy or to what the env "
+                "observes"
             )
         self.lineup.check(self.mixture.genomes)
         self._verdict_episodes = verdict_episodes

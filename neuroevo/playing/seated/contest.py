@@ -21,7 +21,7 @@ from neuroevo.engines.seated.seating import Lineup, Sides
 from neuroevo.engines.seated.task import SeatedTask, as_pettingzoo
 from neuroevo.playing.seated.mixture import Mixture
 from neuroevo.playing.seated.replay import CompiledReplay, ForeignReplay, Recording, Sitter
-from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.errors import InputError, NoPictureError
 from neuroevo_envs.core.observations import MASK
 from neuroevo_envs.foreign.seated import Mover
 
@@ -96,7 +96,7 @@ class Contest:
         """The one game of `fixture`."""
         drawn, seed, task = self._drawn(fixture), int(fixture.seeds), self._first.task
         if not task.can_draw:
-            raise InputError(f"{task.id} cannot be shown: it has no rgb_array render mode")
+            raise NoPictureError(task.id)
         if self._court and isinstance(task, Task) and task.game:
             lineup, side = self._first.lineup, self._sides[int(fixture.sides)]
             actions = self._court.record(lineup, self._genomes, drawn)

@@ -16,6 +16,8 @@ from neuroevo.problems.episodes.problem import EpisodeProblem
 from neuroevo.problems.episodes.settings import EpisodeSettings
 from neuroevo.protocol import world
 from neuroevo.protocol.snapshot import Snapshot
+from neuroevo.text.words import amount
+from neuroevo.usercode.names import unmarked
 
 _IN_ONE_ENV: dict[str, Any] = {
     "stages": [],
@@ -81,20 +83,16 @@ class EpisodeExperiment(EpisodeSettings):
         return genome[self.built_policy.weights_in(genome)]
 
     def introduction(self) -> list[str]:
-        fitness, validation, sentences = self.fitness, self.validation, []
+        fitness, validation, sentences = self.fitness, self.validation, super().introduction()
+        genes = amount(self.built_policy.genes, "gene")
+        sentences.append(f"The policy is {unmarked(self.policy.kind)}, with {genes}.")
         if not (self.env.is_compiled or self.env.has_default_limit):
             sentences.append(f"An episode ends after {self.env.max_episode_steps:,} steps at most.")
-        if validation.by_fitness:
-            sentences.append(f"The best is picked by the fitness, {fitness.name}.")
-        elif fitness.name != "the score":
-            picker = (
-                f"validation.formula, {validation.formula}"
-                if validation.formula
-                else "the plain score"
-            )
+        if validation.by_fitness or fitness.name != "the score":
+            measure = "fitness" if validation.by_fitness else validation.formula or "game score"
             sentences.append(
-                f"The best is picked by {picker}. With validation.by_fitness = true, the fitness "
-                "picks it."
+                f"Fitness is {fitness.name}. The saved agent is the one with the highest {measure} "
+                "on the validation games."
             )
         return sentences
 

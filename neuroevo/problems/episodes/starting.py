@@ -16,7 +16,10 @@ def genomes_in(saved: Saved[Any], settings: EpisodeSettings) -> Tensor:
     """Those to start from: a run's population, fittest first, or else the one agent."""
     source = saved.experiment
     if not isinstance(source, EpisodeSettings):
-        raise InputError(f"{saved.path} holds no genome that this experiment can start from")
+        raise InputError(
+            f"{saved.path} holds no genome that this experiment can start from. Give --from an "
+            "agent of the same game"
+        )
     theirs, ours = source.built_policy, settings.built_policy
     is_alike = _meaning(source.policy) == _meaning(settings.policy) and theirs.genes == ours.genes
     if is_alike and (outputs := theirs.actions.outputs) != ours.actions.outputs:
@@ -26,8 +29,9 @@ def genomes_in(saved: Saved[Any], settings: EpisodeSettings) -> Tensor:
     grow = None if is_alike else ours.growth_from(theirs)
     if not (is_alike or grow):
         raise InputError(
-            f"{saved.path} has the policy ({source.policy}) with {theirs.genes} genes, "
-            f"but this experiment has ({settings.policy}) with {ours.genes}"
+            f"{saved.path} has the policy ({source.policy}) with {theirs.genes} genes, but this "
+            f"experiment has ({settings.policy}) with {ours.genes}. Give both the same policy, or "
+            "leave --from out"
         )
     if saved.state is None:
         genomes = saved.require_agent()["genome"][None]

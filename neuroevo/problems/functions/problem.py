@@ -343,7 +343,7 @@ class FunctionProblem(Problem):
         if self._merit == -math.inf:
             raise InputError(
                 f"the function gave NaN for all of {self.steps:,} points, so there is nothing to "
-                "select on"
+                "select on. Check it at the start, or set bounds within which it is defined"
             )
 
 

@@ -71,14 +71,17 @@ class SelfPlayExperiment(SelfPlaySettings):
         names = self.seating.names
         teams = [_listed([names[seat] for seat in side]) for side in self.sides]
         limit = None if self.env.game else self.env.table().get("max_episode_steps")
-        ending = [f"A game ends after {limit:,} steps at most."] if limit else []
+        said = super().introduction()
+        if limit:
+            said.append(f"A game ends after {limit:,} steps at most.")
         if len(teams) == 1:
-            return [*ending, "All agents play as one team. If some are rivals, set seats.teams."]
-        shown = "; ".join(teams) if len(teams) <= 6 else f"{len(teams)} of them"
+            return [*said, "All agents play as one team. If some are rivals, set seats.teams."]
+        shown = " against ".join(teams) if len(teams) <= 6 else f"{len(teams)} of them"
         return [
-            *ending,
+            *said,
             f"The sides are rivals: {shown}. To change that, set seats.teams.",
-            "Play among champions picks the best. Its validated score is against random play.",
+            "Champions play each other to decide the best. Its validated score is against a random "
+            "player.",
         ]
 
     def findings(self, state: Snapshot) -> Findings:

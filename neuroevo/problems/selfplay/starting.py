@@ -38,8 +38,9 @@ def genomes_in(saved: Saved[Any], settings: SelfPlaySettings) -> Tensor:
     theirs, ours = source.lineup, settings.lineup
     if source.policy_meaning != settings.policy_meaning or theirs.spans != ours.spans:
         raise InputError(
-            f"{saved.path} has the policy ({source.policy}) with {theirs.genes} genes, "
-            f"but this experiment has ({settings.policy}) with {ours.genes}"
+            f"{saved.path} has the policy ({source.policy}) with {theirs.genes} genes, but this "
+            f"experiment has ({settings.policy}) with {ours.genes}. Give both the same policy, or "
+            "leave --from out"
         )
     if saved.state is None:
         genome: Tensor = saved.require_agent()["genome"]

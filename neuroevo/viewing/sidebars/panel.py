@@ -20,7 +20,8 @@ class Panel:
     def __init__(self, replay: OwnReplay) -> None:
         if replay.agent.policy.actions.size > _MAX_RATINGS:
             raise InputError(
-                f"--panel needs an agent that picks among {_MAX_RATINGS} moves at most"
+                f"--panel needs an agent that picks among {_MAX_RATINGS} moves at most. Try "
+                "--network"
             )
         self._replay, self._game = replay, replay.task.game
         self._score_names = score_names(replay.task, replay.action_names())

@@ -16,7 +16,7 @@ from neuroevo.viewing.windows.steering import Steering, Timing, enlarged, zoom_o
 from neuroevo_envs import canvas
 from neuroevo_envs.canvas import pygame
 from neuroevo_envs.core.actions import is_legal
-from neuroevo_envs.core.errors import InputError, blaming, choose
+from neuroevo_envs.core.errors import NoPictureError, blaming, choose
 from neuroevo_envs.core.observations import MASK, flat_mask
 from neuroevo_envs.foreign.rendering import frame_of
 
@@ -42,7 +42,7 @@ class Versus:
     ) -> None:
         check_user_seeds(seed, 1)
         if not task.can_draw:
-            raise InputError(f"{task.id} cannot be shown: it has no rgb_array render mode")
+            raise NoPictureError(task.id)
         self._name, self._game, self._seed = task.id, task.game, seed
         env = as_pettingzoo(task).recipe.make(render_mode="rgb_array")
         is_aec = isinstance(env, AECEnv)

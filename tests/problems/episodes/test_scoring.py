@@ -46,9 +46,11 @@ def test_the_best_is_picked_by_the_score_unless_the_fitness_is_asked_for(train_o
         return train_on(habits.Larger, changes, name, 10, progress=True).best_score
 
     by_score = train("score", {})
-    assert "picked by the plain score. With validation.by_fitness" in capsys.readouterr().err
+    assert "the one with the highest game score on the validation games" in capsys.readouterr().err
     assert train("fitness", {"validation.by_fitness": True}) < min(by_score, 1.5)
-    assert "The best is picked by the fitness, -reward." in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "Fitness is -reward. The saved agent is the one with the highest fitness" in said
+    assert "The algorithm is es, with a population of 8.\nThe policy is mlp, with" in said
 
 
 def vandal(results):
