@@ -134,8 +134,8 @@ def _seating(player: Player, layout: SlotLayout) -> Callable[..., None]:
     return take_seat
 
 
-Phase = Callable[[EpisodeSlots, int, int], int]
-"""`@compiled`: part of a step, for one seat in one slot."""
+Phase = Callable[[EpisodeSlots, EpisodeSlots, int, int], int]
+"""`@compiled`: part of a step, for one seat in one slot, as `across` calls it."""
 
 
 def _turn(player: Player, layout: SlotLayout) -> Callable[[EpisodeSlots, bool], bool]:
@@ -175,17 +175,17 @@ def _looking(player: Player, layout: SlotLayout) -> Phase:
     slots, room, span = layout.slots, layout.sight_room, layout.sight_span
 
     @compiled
-    def look_abreast(memory: EpisodeSlots, seat: int, slot: int) -> int:
+    def look_abreast(memory: EpisodeSlots, apart: EpisodeSlots, seat: int, slot: int) -> int:
         state = record_at(memory.words, slot * state_room, record)
         if state.status == Status.RUNNING:
             sight = new_sight()
             look(state, seat, sight)
             for item in range(size):
-                memory.sights[np.uint64(seat * span + item * slots + slot)] = sight[item]
+                apart.sights[np.uint64(seat * span + item * slots + slot)] = sight[item]
         return 0
 
     @compiled
-    def look_apart(memory: EpisodeSlots, seat: int, slot: int) -> int:
+    def look_apart(memory: EpisodeSlots, apart: EpisodeSlots, seat: int, slot: int) -> int:
         state, start = record_at(memory.words, slot * state_room, record), seat * span + slot * room
         if slots == 1 or state.status == Status.RUNNING:
             look(state, seat, view_at(memory.sights, start, size))
@@ -210,7 +210,7 @@ def _picking(player: Player, layout: SlotLayout) -> Phase:
     action_span, width = _action_span(player, layout), player.actions.width
 
     @compiled
-    def pick_action(memory: EpisodeSlots, seat: int, slot: int) -> int:
+    def pick_action(memory: EpisodeSlots, apart: EpisodeSlots, seat: int, slot: int) -> int:
         scores, mask = new_scores(), new_mask()
         scratch = view_at(memory.scratch, seat * scratch_span, scratch_span)
         sights = view_at(memory.sights, seat * sight_span, sight_span)
@@ -218,7 +218,7 @@ def _picking(player: Player, layout: SlotLayout) -> Phase:
             scores[item] = scratch[(scores_at + item) * slots + slot]
         for item in range(mask_size):
             mask[item] = sights[(first + item) * slots + slot]
-        actions = view_at(memory.actions, seat * action_span, width * slots)
+        actions = view_at(apart.actions, seat * action_span, width * slots)
         keep(pick(scores, 0, mask), scores, actions, slot, slots)
         return 0
 
@@ -234,7 +234,7 @@ def _choosing(player: Player, layout: SlotLayout) -> Phase:
     action_span, width = _action_span(player, layout), player.actions.width
 
     @compiled
-    def choose_action(memory: EpisodeSlots, seat: int, slot: int) -> int:
+    def choose_action(memory: EpisodeSlots, apart: EpisodeSlots, seat: int, slot: int) -> int:
         if (
             slots > 1
             and record_at(memory.words, slot * state_room, record).status != Status.RUNNING
@@ -278,14 +278,14 @@ def _moving(player: Player, layout: SlotLayout) -> Phase:
     new_rewards = local_array((seats,), np.float64)
 
     @compiled
-    def move(memory: EpisodeSlots, _: int, slot: int) -> int:
+    def move(memory: EpisodeSlots, apart: EpisodeSlots, _: int, slot: int) -> int:
         state = record_at(memory.words, slot * state_room, record)
         if slots > 1 and state.status != Status.RUNNING:
             return 0
         actions, rewards = new_actions(), new_rewards()
         for mover in range(count):
             for item in range(width):
-                actions[mover, item] = memory.actions[(mover * width + item) * slots + slot]
+                actions[mover, item] = apart.actions[(mover * width + item) * slots + slot]
         step(state, actions, rewards)
         for seat in range(seats):
             memory.rewards[seat * slots + slot] += rewards[seat]

@@ -1,6 +1,7 @@
 """What the CPU kernel needs and numba lacks: atomics, and control over where things lie."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -68,21 +69,30 @@ def view_at(_: Any, array: Any, start: Any, size: Any) -> Any:
 
 @cache
 def across(count: int) -> Callable[[Any, Any, int], int]:
-    """Compiled code's way to the sum of `function(memory, seat, i)` for each i below `count`.
+    """Compiled code's way to the sum of `function(memory, apart, seat, i)` for i below `count`.
 
     It is a loop that LLVM vectorises where that is safe and pays. Left to itself, LLVM would unroll
     so short a loop first, and would use half of a 512-bit register.
+
+    `apart` is `memory` again, as C's `restrict` would give it: the function must reach each field
+    through only one of the two. LLVM cannot tell by itself that fields with items of different
+    sizes do not overlap.
     """
 
     @primitive
     def summed(typing: Any, function: Any, memory: Any, seat: Any) -> Any:
-        call = function.get_call_type(typing, (memory, types.intp, types.intp), {})
+        call = function.get_call_type(typing, (memory, memory, types.intp, types.intp), {})
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             set.add(builder.function.attributes, _WIDEST)  # llvmlite has no name for this one
             total = cgutils.alloca_once_value(builder, cgutils.intp_t(0))
-            with cgutils.for_range(builder, cgutils.intp_t(count)) as loop:
-                result = context.get_function(function, call)(builder, (*values[1:], loop.index))
+            _, record, seat = values
+            with (
+                _restricted(builder, record) as apart,
+                cgutils.for_range(builder, cgutils.intp_t(count)) as loop,
+            ):
+                arguments = record, apart, seat, loop.index
+                result = context.get_function(function, call)(builder, arguments)
                 result = context.cast(builder, result, call.return_type, types.intp)
                 builder.store(builder.add(builder.load(total), result), total)
                 last = builder.block
@@ -92,6 +102,18 @@ def across(count: int) -> Callable[[Any, Any, int], int]:
         return types.intp(function, memory, types.intp), emit
 
     return summed
+
+
+@contextmanager
+def _restricted(builder: Any, pointer: Any) -> Iterator[Any]:
+    """The same address, which LLVM takes for a new object. No access moves in or out of here."""
+    barrier = ir.InlineAsm(
+        ir.FunctionType(pointer.type, [pointer.type]), "", "=r,0,~{memory}", side_effect=True
+    )
+    apart = builder.call(barrier, [pointer])
+    apart.cconv = "noalias"  # llvmlite has no attributes for results
+    yield apart
+    builder.call(barrier, [apart])
 
 
 def _loop_hints(module: Any) -> Any:
