@@ -15,12 +15,13 @@ from neuroevo.networks.activations import identity
 from neuroevo.policies.network import Network
 from neuroevo.policies.policy import Floats
 from neuroevo_envs.compiled import compiled
-from neuroevo_envs.compiled.lanes import WIDTH, Lanes, load, local_floats, store, total
+from neuroevo_envs.compiled.lanes import WIDTH, Lanes, count_set, load, local_floats, store, total
 from neuroevo_envs.core.observations import Values
 
 Forward = Callable[[Floats, Floats, int, Floats], None]
 """(weights, inputs, index of the first input, scratch). Results go to the scratch."""
 
+_BITS = 64
 _REGISTERS = 24
 _LONG_SUM = 64
 """With so many inputs, the processor cannot look past one block's sums to start on the next."""
@@ -73,11 +74,17 @@ class CompiledNetwork(NamedTuple):
 
 
 def compile_network(
-    network: Network, form: Form = ALONE, *, scratch_at: int = 0, digits: Values | None = None
+    network: Network,
+    form: Form = ALONE,
+    *,
+    scratch_at: int = 0,
+    digits: Values | None = None,
+    is_board: bool = False,
 ) -> CompiledNetwork:
     """The first layer's outputs go to `scratch_at`.
 
     With `digits`, the inputs arrive as those values, and are never spelled out as one-hot.
+    `is_board` says that they are all 0 or 1.
     """
     forward: Forward | None = None
     slots = []
@@ -93,7 +100,8 @@ def compile_network(
             layer, room = _dot_product(inputs, weights_at, outputs_at), form.padded(inputs)
             layout, size = np.append(np.arange(inputs), room), room + WIDTH
         elif form is ALONE and inputs >= _LONG_SUM and form.padded(outputs) % (2 * WIDTH) == 0:
-            layer = _dense_in_pairs(inputs, *place, activation)
+            in_pairs = _from_board if is_board and not depth else _dense_in_pairs
+            layer = in_pairs(inputs, *place, activation)
         else:
             layer = _dense(inputs, *place, activation, form.get)
             if form is ABREAST and inputs <= _REGISTERS:
@@ -171,6 +179,45 @@ def _dense_in_pairs(
             store(scratch, outputs_at + block + WIDTH, activation(next_even + next_odd))
 
     return dense
+
+
+def _from_board(
+    inputs: int,
+    weights_at: int,
+    outputs_at: int,
+    outputs: int,
+    activation: Callable[[Lanes], Lanes],
+) -> Forward:
+    """`_dense_in_pairs` for inputs that are mostly zero. It sums only the others."""
+    apart = WIDTH * (inputs + 1)
+
+    @compiled
+    def from_board(weights: Floats, values: Floats, start: int, scratch: Floats) -> None:
+        for block in range(0, outputs, 2 * WIDTH):
+            biases = weights_at + block * (inputs + 1)
+            odd, next_odd = load(weights, biases), load(weights, biases + apart)
+            even = next_even = odd * np.float32(0)
+            for first in range(0, inputs, _BITS):
+                left = _flag_nonzero(values, start + first, min(_BITS, inputs - first))
+                while left:
+                    index = first + count_set(~left & (left - 1))
+                    at, value = biases + (1 + index) * WIDTH, values[np.uint64(start + index)]
+                    even, odd = odd + load(weights, at) * value, even
+                    next_even, next_odd = next_odd + load(weights, at + apart) * value, next_even
+                    left &= left - 1
+            store(scratch, outputs_at + block, activation(even + odd))
+            store(scratch, outputs_at + block + WIDTH, activation(next_even + next_odd))
+
+    return from_board
+
+
+@compiled
+def _flag_nonzero(values: Floats, start: int, count: int) -> int:
+    """A bit for each of at most 64 values."""
+    bits = 0
+    for index in range(count):
+        bits |= int(values[np.uint64(start + index)] != 0) << index
+    return bits
 
 
 def _from_registers(layer: Forward, inputs: int) -> Forward:

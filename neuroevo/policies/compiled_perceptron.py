@@ -11,7 +11,7 @@ from neuroevo.policies.policy import Abreast, CompiledPolicy, Floats
 from neuroevo.policies.spaces import Actions
 from neuroevo_envs.compiled import compiled
 from neuroevo_envs.compiled.lanes import maximum, minimum
-from neuroevo_envs.core.observations import Values
+from neuroevo_envs.core.observations import Values, is_binary
 
 
 def compile_perceptron(
@@ -34,6 +34,7 @@ def _in_form(form: Form, inputs: Inputs, network: Network, memory: int) -> Abrea
         form,
         scratch_at=hidden_at,
         digits=_after(memory, inputs.values) if inputs.has_one_hot else None,
+        is_board=not is_copied and is_binary(inputs.space),
     )
     encode = standardiser(form, inputs.values, shared_at) if is_standardised else copier(form)
 

@@ -2,16 +2,14 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from neuroevo_envs.compiled import compiled, stream
-from neuroevo_envs.compiled.lanes import count_set
 from neuroevo_envs.connect_four.board import (
     BOARD,
+    CELLS,
     COLUMNS,
     ROWS,
-    SIDEWAYS,
     column_cells,
     has_four,
     playable,
@@ -21,9 +19,7 @@ from neuroevo_envs.game import State, Status
 
 NOBODY = -1
 
-_COLUMN, _ROW = np.divmod(np.arange(SIDEWAYS * COLUMNS), SIDEWAYS)
-_PLACES = (COLUMNS + 2 * ((ROWS - 1 - _ROW) * COLUMNS + _COLUMN)).astype(np.uint64)
-"""By a cell's bit, where it is in the board's observation."""
+_CELLS = CELLS.ravel()
 
 
 @compiled
@@ -61,13 +57,10 @@ def step(state: State, column: int, rewards: NDArray[Any]) -> None:
 def observe_board(state: State, seat: int, out: NDArray[Any]) -> None:
     """The action mask, and then [rows from the top, columns, own or rival's]."""
     write_mask(state, seat, out)
-    for item in range(2 * ROWS * COLUMNS):
-        out[COLUMNS + item] = 0
-    for side in range(2):
-        left = state.discs[seat ^ side]
-        while left:
-            out[_PLACES[count_set(~left & (left - 1))] + np.uint64(side)] = 1
-            left &= left - 1
+    own, rivals = state.discs[seat], state.discs[1 - seat]
+    for place in range(ROWS * COLUMNS):
+        out[COLUMNS + 2 * place] = own & _CELLS[place] != 0
+        out[COLUMNS + 2 * place + 1] = rivals & _CELLS[place] != 0
 
 
 @compiled

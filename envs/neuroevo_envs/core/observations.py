@@ -35,6 +35,20 @@ def parts_of(space: Any) -> list[tuple[Any, gym.Space[Any]]]:
     return list(space.spaces.items() if isinstance(space, Dict) else enumerate(space.spaces))
 
 
+def is_binary(space: gym.Space[Any]) -> bool:
+    """Whether each of its numbers is 0 or 1."""
+    return all(
+        isinstance(leaf, MultiBinary)
+        or (
+            isinstance(leaf, Box)
+            and leaf.dtype.kind in "biu"
+            and leaf.low.min() >= 0
+            and leaf.high.max() <= 1
+        )
+        for leaf in leaves(space)
+    )
+
+
 def leaves(space: gym.Space[Any]) -> list[gym.Space[Any]]:
     """The simple spaces that make up `space`, in its own order."""
     if strange := _unreadable(space):
