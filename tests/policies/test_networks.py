@@ -69,11 +69,18 @@ def test_a_compiled_activation_matches_torchs(name):
     np.testing.assert_allclose(outputs, module()(inputs.double()), rtol=2e-6, atol=5e-7)
 
 
-@pytest.mark.parametrize("sizes", [[1, 1], [2, 33, 16, 17], [7, 20, 1]])
-def test_a_compiled_network_matches_torchs_for_any_widths(sizes):
+@pytest.mark.parametrize(
+    ("sizes", "is_board"),
+    [([1, 1], False), ([2, 33, 16, 17], False), ([7, 20, 1], False), ([131, 64, 32, 2], True)],
+)
+def test_a_compiled_network_matches_torchs_for_any_widths(sizes, is_board):
     network = Network(sizes, "relu")
     genome, inputs = normal(1, network.genes), normal(1, 1, sizes[0])
-    forward, outputs_at, slots, weights_size, scratch_size = compile_network(network)
+    if is_board:
+        genome, inputs = genome / 8, (inputs > -0.5).float()
+    forward, outputs_at, slots, weights_size, scratch_size = compile_network(
+        network, is_board=is_board
+    )
     weights, scratch = np.zeros(weights_size, np.float32), np.zeros(scratch_size, np.float32)
     weights[slots] = genome[0]
     kernel(forward)(weights, inputs.flatten().numpy(), 0, scratch)
