@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 VENV := .venv/pyvenv.cfg
 
-.PHONY: setup train test test-slow test-zoo lint benchmark
+.PHONY: setup train test test-slow test-zoo lint docs benchmark
 
 # Where Python is told to write no bytecode, each process would otherwise compile the source anew.
 setup: .venv/.installed
@@ -46,6 +46,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: setup
+	$(BIN)/python -m docs.settings_page
+	$(BIN)/mkdocs build --strict
 
 benchmark: setup
 	$(BIN)/python -m benchmarks $(ARGS)

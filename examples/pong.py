@@ -1,4 +1,4 @@
-"""A game of your own for two players. docs/how-to/own-game.md explains it.
+"""A game of your own for two players. docs/tutorials/self-play.md explains it.
 
 python -m neuroevo.train --env examples.pong:Pong-v0 --generations 100
 """

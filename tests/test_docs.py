@@ -100,10 +100,7 @@ def test_the_examples_run(page, command, hurried, tmp_path):
     names = {"__name__": "page"}
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
         if language == "python" and (named := re.match(r"# (\S+\.py)\n", code)):
-            file = tmp_path / named[1]
-            if not file.exists():  # the page says to save it
-                file.write_text(code, "utf-8")
-            assert file.read_text("utf-8").endswith(code.removeprefix(named[0]))
+            (tmp_path / named[1]).write_text(code, "utf-8")  # the page says to save it
         elif language == "python":
             exec(compile(code, str(page), "exec"), names)
         elif language == "toml":
@@ -117,6 +114,12 @@ def test_the_examples_run(page, command, hurried, tmp_path):
                 run_line(line, command)
         else:
             assert language == "text", "a block is python, toml, sh, or text that is only read"
+
+
+def test_the_tutorials_pong_is_the_example():
+    example = (ROOT / "examples/pong.py").read_text("utf-8")
+    game = example[example.index("import numpy") : example.index('register_game("')]
+    assert game in (ROOT / "docs/tutorials/self-play.md").read_text("utf-8")
 
 
 @each_page

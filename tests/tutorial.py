@@ -1,6 +1,7 @@
-"""Follows the tutorial to the letter, in the current folder, with the `neuroevo` on the PATH.
+"""Follows the README and the tutorials to the letter, with the `neuroevo` and `python` on the PATH.
 
-`.ci/check-install` runs it on an installed wheel. Each window opens for real, and gets an Esc.
+`.ci/check-install` runs it on an installed wheel, in an empty folder. Each window opens for real,
+and gets an Esc.
 """
 
 import os
@@ -12,13 +13,14 @@ from pathlib import Path
 from PIL import Image
 from screen import Screen, wait_until
 
-PAGE = (Path(__file__).parents[1] / "docs/tutorials/first-steps.md").read_text("utf-8")
+ROOT = Path(__file__).parents[1]
+INSTALLING = ("pip install", "make ", "source ")
 
 
 def run(line, screen):
     """Its exit code, and all that it printed."""
     print("$", line, flush=True)
-    words = shlex.split(line)
+    words = shlex.split(line, comments=True)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(words, env=os.environ | screen.env, **pipes) as process:
         if "--watch" in words or (words[1] in ("play", "render") and "--out" not in words):
@@ -29,17 +31,23 @@ def run(line, screen):
     return process.returncode, printed
 
 
-def follow(screen):
-    printed = {}
-    for language, code in re.findall(r"^```(\w*)\n(.*?)^```", PAGE, re.M | re.S):
-        if language == "python":
-            Path(code.split()[1]).write_text(code, "utf-8")
-        for line in code.splitlines() * (language == "sh"):
-            if not line.startswith("pip install"):
-                exit_code, printed[line] = run(line, screen)
-                assert exit_code == 0, printed[line]
-                assert "warning" not in printed[line], printed[line]
-    return printed
+def lines_of(page):
+    """Its commands in order. Python that it does not say to save runs as one script."""
+    lines, script = [], Path(f"{page.stem}_page.py")
+    for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
+        if language == "sh":
+            lines += [line for line in code.splitlines() if not line.startswith(INSTALLING)]
+        elif named := re.match(r"# (\S+\.py)\n", code):
+            Path(named[1]).write_text(code, "utf-8")
+        elif language == "python":
+            lines += [f"python {script}"] * (not script.exists())
+            with script.open("a", encoding="utf-8") as file:
+                file.write(code)
+    return lines
+
+
+def printed_by(phrase):
+    return next(text for line, text in printed.items() if phrase in line)
 
 
 def won(text):
@@ -48,14 +56,25 @@ def won(text):
 
 with Screen() as screen:
     assert not list(Path.cwd().iterdir()), "start in an empty folder"
-    printed = follow(screen)
+    printed = {}
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/tutorials/*.md"))):
+        for line in lines_of(page):
+            exit_code, printed[line] = run(line, screen)
+            assert exit_code == 0, printed[line]
+            assert "warning" not in printed[line], printed[line]
+
     assert won(printed["neuroevo evaluate runs/birds"]) >= 99
-    assert won(next(text for line, text in printed.items() if "--env lander" in line)) >= 90
     assert Image.open("birds.gif").n_frames > 100
     assert Image.open("curves.png").width > 500
+    assert "The algorithm is es," in printed_by("--env lander")
+    assert won(printed_by("--env lander")) >= 90
+    assert won(printed_by("evaluate runs/pong")) >= 80
+    for shown in ("[45.  17.2]", "[28.1 18.8]\nTrue", "'layers': 2, 'rule': 'adam'"):
+        assert shown in printed_by("your-own-function"), printed_by("your-own-function")
 
     game = Path("lander.py")
     game.write_text(game.read_text("utf-8").replace('"speed": np.float64', '"speed": np.int64'))
     exit_code, message = run("neuroevo check-game lander:Lander-v0", screen)
     assert exit_code == 2
-    assert re.search(r"```text\n(.*?)```", PAGE, re.S)[1] in message, message
+    page = (ROOT / "docs/tutorials/your-own-game.md").read_text("utf-8")
+    assert re.search(r"```text\n(.*?)```", page, re.S)[1] in message, message
