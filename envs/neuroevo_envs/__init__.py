@@ -20,7 +20,7 @@ def parallel_env(id: str, render_mode: str | None = None, **settings: Any) -> An
     Raises:
         InputError: For an unknown id, a wrong setting, or a game with one seat.
 
-    Example:
+    Examples:
         >>> parallel_env("neuroevo/Volley-v0").possible_agents
         ['player_0', 'player_1']
     """
@@ -40,7 +40,7 @@ def aec_env(id: str, render_mode: str | None = None, **settings: Any) -> Any:
     Raises:
         InputError: For an unknown id, a wrong setting, or a game with one seat.
 
-    Example:
+    Examples:
         >>> aec_env("neuroevo/ConnectFour-v0", opening=4).possible_agents
         ['player_0', 'player_1']
     """

@@ -70,7 +70,7 @@ def reproduce(
             `mates` nor senses; or `mates` has the wrong length or no `crossover`.
         IndexError: If a parent or a mate is out of range.
 
-    Example:
+    Examples:
         >>> pop = Population(2, energy=4.0)
         >>> reproduce(pop, [0], rng=np.random.default_rng(0)).tolist(), pop.energy.tolist()
         ([2], [2.0, 4.0, 2.0])

@@ -33,7 +33,7 @@ class Field:
         ValueError: Here and in its methods, for an amount, a rate or a `dt` that is negative or not
             finite, or a position that is not finite.
 
-    Example:
+    Examples:
         >>> grass = Field((30, 30), 60.0, regrowth=0.25, cap=1.0)
         >>> grass.step(2.0)
         >>> grass.take([[5.0, 5.0]], 2.0).tolist()

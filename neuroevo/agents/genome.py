@@ -41,7 +41,7 @@ class Genome:
         ValueError: If there is no column at all, `weight_count` is negative, a range is not a
             finite pair, or `pop.genome` has the wrong type or shape.
 
-    Example:
+    Examples:
         >>> genome = Genome(Population(2), {"speed": (1.0, 3.0)})
         >>> genome["speed"] = [0.0, 0.5]
         >>> genome.trait("speed").tolist()

@@ -35,7 +35,7 @@ class Population:
     Raises:
         PopulationLimitError: If it would pass `max_agents` or `max_bytes`.
 
-    Example:
+    Examples:
         >>> pop = Population(3, energy=1.0)
         >>> pop.kill([0])
         >>> pop.id.tolist()

@@ -121,7 +121,7 @@ class Algorithm(ABC, Generic[SettingsT]):
     Raises:
         InputError: For an unknown setting or a wrong value.
 
-    Example:
+    Examples:
         >>> import neuroevo
         >>> search = neuroevo.ES(genes=5, population=20, seed=0)
         >>> for _ in range(10):

@@ -49,7 +49,7 @@ def make_engine(task: Task, policy: Policy, compute: Compute | None = None) -> E
     Raises:
         InputError: If the fused engine is asked for and cannot play this task or policy.
 
-    Example:
+    Examples:
         >>> import torch
         >>> from neuroevo.policies import MLP
         >>> task = Task("CartPole-v1")

@@ -58,7 +58,7 @@ class Task:
     Raises:
         InputError: If the env is unknown, cannot be made, or refuses a setting.
 
-    Example:
+    Examples:
         >>> Task("FrozenLake-v1", map_name="8x8").observation_space
         Discrete(64)
     """

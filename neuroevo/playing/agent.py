@@ -46,7 +46,7 @@ class Agent:
     Raises:
         InputError: If the genome does not fit the policy.
 
-    Example:
+    Examples:
         >>> import neuroevo
         >>> agent = neuroevo.load("flappy")
         >>> env = agent.make_env()

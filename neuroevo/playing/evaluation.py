@@ -34,7 +34,7 @@ class Evaluation(Mapping[str, Any]):
         scores: Each game's score, in seed order.
         steps: Each game's length.
 
-    Example:
+    Examples:
         >>> import neuroevo
         >>> neuroevo.load("flappy").evaluate(episodes=10).win_rate
         1.0

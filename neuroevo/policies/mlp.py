@@ -30,7 +30,7 @@ class MLP(Policy, settings=MLPSettings):
         hidden: The size of each hidden layer.
         activation: A name such as `"relu"` or `"tanh"`.
 
-    Example:
+    Examples:
         >>> MLP(gym.spaces.Box(-1, 1, (4,)), gym.spaces.Discrete(2), hidden=[6]).genes
         44
     """

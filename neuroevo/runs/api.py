@@ -125,7 +125,7 @@ def evolve(
         InputError: For a wrong argument or setting, or if the env raises. Whole generations are
             saved first.
 
-    Example:
+    Examples:
         >>> import neuroevo
         >>> run = neuroevo.evolve("flappy", generations=2, set={"env.gap": 120})
         >>> run.generations
@@ -186,7 +186,7 @@ def resume(run: Source, *, env: MakeEnv | None = None, **options: Unpack[Options
         InputError: If the folder holds no run, another process is training it, or a change cannot
             be made during a run.
 
-    Example:
+    Examples:
         >>> import neuroevo
         >>> run = neuroevo.evolve("flappy", generations=1)
         >>> neuroevo.resume(run.path, generations=2).generations
@@ -244,7 +244,7 @@ def load(checkpoint: Source, kind: type[Any] = object, **options: Unpack[LoadOpt
         InputError: If there is no such checkpoint, it is damaged, or it names code and is not
             trusted.
 
-    Example:
+    Examples:
         >>> import neuroevo
         >>> agent = neuroevo.load("flappy", set={"env.pipes": 5})
         >>> agent.evaluate(episodes=10).mean

@@ -45,7 +45,7 @@ def load_experiment(
     Raises:
         InputError: If there is no such experiment, or a key or a value is wrong.
 
-    Example:
+    Examples:
         >>> import neuroevo
         >>> neuroevo.load_experiment("flappy", {"env.gap": 80}).algorithm.kind
         'ga'

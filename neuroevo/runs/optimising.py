@@ -96,7 +96,7 @@ def minimize(function: Function, over: Any, /, **options: Unpack[SearchOptions])
     Raises:
         InputError: For a wrong argument, or if a function raises. The run can then be resumed.
 
-    Example:
+    Examples:
         >>> import neuroevo
         >>> run = neuroevo.minimize(lambda x: x @ x, [1.0, 1.0], bounds=(-5, 5), evaluations=20)
         >>> run.best.value <= 2
@@ -119,7 +119,7 @@ def maximize(function: Function, over: Any, /, **options: Unpack[SearchOptions])
     Raises:
         InputError: For a wrong argument, or if a function raises. The run can then be resumed.
 
-    Example:
+    Examples:
         >>> import neuroevo
         >>> run = neuroevo.maximize(lambda x: -x @ x, [1.0, 1.0], evaluations=20)
         >>> run.best.value >= -2

@@ -40,7 +40,7 @@ class Run(Generic[Best]):
         metrics: The figures of the last generation that this process played, as in `metrics.csv`.
         is_over: Whether a resume would play no further generation.
 
-    Example:
+    Examples:
         >>> import neuroevo
         >>> run = neuroevo.evolve("flappy", generations=2)
         >>> run.history["generation"].tolist()

@@ -21,7 +21,7 @@ def to_cells(walls: NDArray[Any], x: float, y: float, dx: float, dy: float, reac
     Returns:
         The exact distance, which is 0 from inside a wall and `reach` if no wall is nearer.
 
-    Example:
+    Examples:
         >>> import numpy as np
         >>> to_cells(np.array([[0, 0, 0, 1]]), 0.5, 0.5, 1, 0, reach=10)
         2.5

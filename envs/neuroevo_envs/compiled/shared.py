@@ -65,7 +65,7 @@ def read(handle: Any) -> NDArray[Any]:
     Returns:
         The array, which cannot be written to.
 
-    Example:
+    Examples:
         In the rules, `shared.read(state.walls)[row, col]` is one cell of the array "walls".
     """
     return _by_address[handle.item()[0]]

@@ -24,7 +24,7 @@ _BRIEF.maxlevel = 2
 class InputError(ValueError):
     """A mistake in what the user gave. The message names the cause, and needs no traceback.
 
-    Example:
+    Examples:
         >>> isinstance(InputError("gap should be at least 20"), ValueError)
         True
     """

@@ -45,7 +45,7 @@ def make_game(env_id: str, **settings: Any) -> Game:
     Raises:
         InputError: For an unknown id or a wrong setting.
 
-    Example:
+    Examples:
         >>> make_game("neuroevo/Flappy-v0", gap=80).action_space()
         Discrete(2)
     """

@@ -74,7 +74,7 @@ class CMA(Algorithm[CMASettings]):
     Raises:
         InputError: For an unknown setting or a wrong value.
 
-    Example:
+    Examples:
         >>> cma = CMA(genes=20, sigma=0.5, seed=0)
         >>> cma.start_from(torch.ones(20))
         >>> cma.tell(-cma.ask().square().sum(1))

@@ -111,7 +111,7 @@ class GA(Algorithm[GASettings]):
     Raises:
         InputError: For an unknown setting or a wrong value.
 
-    Example:
+    Examples:
         >>> ga = GA(genes=20, population=100, seed=0)
         >>> ga.tell(-ga.ask().square().sum(1))
         >>> ga.champions(3).shape

@@ -34,7 +34,7 @@ def gaussian(
     Returns:
         Mutants [N, genes].
 
-    Example:
+    Examples:
         >>> gaussian(torch.zeros(100, 20), rate=0.1, sigma=0.5).shape
         torch.Size([100, 20])
     """

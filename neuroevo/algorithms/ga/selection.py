@@ -34,7 +34,7 @@ def roulette(fitness: Tensor, count: int, generator: Generator | None = None) ->
     Returns:
         Indices [count].
 
-    Example:
+    Examples:
         >>> roulette(torch.tensor([0.0, 5.0]), 3)
         tensor([1, 1, 1])
     """

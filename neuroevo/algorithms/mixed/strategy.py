@@ -77,7 +77,7 @@ class MixedCMA(Algorithm[MixedCMASettings]):
     Raises:
         InputError: For an unknown setting or a wrong value.
 
-    Example:
+    Examples:
         >>> MixedCMA(genes=3, population=8, bounds=(0, 1)).ask().shape
         torch.Size([8, 3])
     """

@@ -42,7 +42,7 @@ class NEAT(Algorithm[NEATSettings]):
     Raises:
         InputError: For an unknown setting or a wrong value.
 
-    Example:
+    Examples:
         >>> neat = NEAT(inputs=2, outputs=1, population=150)
         >>> neat.forward(neat.ask(), [[0, 1], [1, 1]]).shape
         torch.Size([150, 2, 1])

@@ -76,7 +76,7 @@ class NSGA2(Elitist[NSGA2Settings]):
 
     It takes the arguments of `Algorithm`, with the settings of `algorithm.kind = "nsga2"`.
 
-    Example:
+    Examples:
         >>> nsga = NSGA2(genes=3, population=20, weight_range=(0, 1))
         >>> nsga.tell(nsga.ask()[:, :2])
         >>> genomes, objectives = nsga.front()

@@ -38,7 +38,7 @@ class SeatedAgent:
         compute: The engine, device and threads that `evaluate` uses.
         verdict_episodes: How many games `verdict` plays.
 
-    Example:
+    Examples:
         >>> import neuroevo
         >>> agent = neuroevo.load("connect-four")
         >>> env = agent.make_env()

@@ -26,7 +26,7 @@ class Float:
         InputError: If an end is not finite, `low` is above `high`, or a log scale starts at 0 or
             less.
 
-    Example:
+    Examples:
         >>> ranges = {"learning_rate": Float(1e-6, 1, log=True)}
     """
 
@@ -51,7 +51,7 @@ class Int:
         InputError: If an end is not whole, `low` is above `high`, or a log scale starts at 0 or
             less.
 
-    Example:
+    Examples:
         >>> ranges = {"layers": Int(1, 8)}
     """
 
@@ -74,7 +74,7 @@ class Choice:
     Raises:
         InputError: If `options` is empty, or is a text, a set or a dict.
 
-    Example:
+    Examples:
         >>> ranges = {"optimiser": Choice(["sgd", "adam"])}
     """
 
