@@ -18,7 +18,7 @@ _GELU_SCALE = 2 * math.sqrt(2 / math.pi)
 
 
 @compiled
-def _exp(x: Lanes) -> Lanes:
+def exp(x: Lanes) -> Lanes:
     """e ** x, as a power of two times a short series for what is left."""
     x = minimum(maximum(x, -80), 80)
     whole = (x * _LOG2_E + _ROUNDER) - _ROUNDER
@@ -47,12 +47,12 @@ def _leaky_relu(x: Lanes) -> Lanes:
 
 @compiled
 def _elu(x: Lanes) -> Lanes:
-    return maximum(x, 0) + (_exp(minimum(x, 0)) - 1)
+    return maximum(x, 0) + (exp(minimum(x, 0)) - 1)
 
 
 @compiled
 def _sigmoid(x: Lanes) -> Lanes:
-    return 1 / (1 + _exp(0 - x))
+    return 1 / (1 + exp(0 - x))
 
 
 @compiled

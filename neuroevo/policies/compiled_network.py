@@ -92,20 +92,15 @@ def compile_network(
     for depth, (inputs, outputs) in enumerate(network.layers):
         is_last = depth == len(network.layers) - 1
         activation = identity if is_last else network.activation.on_lanes
-        place = weights_at * form.floats, outputs_at * form.floats, outputs * form.floats
-        layout, size = _dense_layout(inputs, outputs, form), (inputs + 1) * form.padded(outputs)
-        if digits and not depth:
-            layer = _sparse(digits, *place, activation)
-        elif is_last and depth and outputs == 1 and form is ALONE:
-            layer, room = _dot_product(inputs, weights_at, outputs_at), form.padded(inputs)
-            layout, size = np.append(np.arange(inputs), room), room + WIDTH
-        elif form is ALONE and inputs >= _LONG_SUM and form.padded(outputs) % (2 * WIDTH) == 0:
-            in_pairs = _from_board if is_board and not depth else _dense_in_pairs
-            layer = in_pairs(inputs, *place, activation)
-        else:
-            layer = _dense(inputs, *place, activation, form.get)
-            if form is ABREAST and inputs <= _REGISTERS:
-                layer = _from_registers(layer, inputs)
+        layer, layout, size = compile_layer(
+            (inputs, outputs),
+            activation,
+            form,
+            (weights_at, outputs_at),
+            digits=None if depth else digits,
+            is_board=is_board and not depth,
+            may_be_dot=is_last and depth > 0,
+        )
         forward = layer if forward is None else _chain(forward, layer, inputs_at)
         slots.append(weights_at + layout)
         weights_at += size
@@ -114,6 +109,38 @@ def compile_network(
     return CompiledNetwork(
         forward, inputs_at, np.concat(slots, dtype=np.int32), weights_at, outputs_at
     )
+
+
+def compile_layer(
+    sizes: tuple[int, int],
+    activation: Callable[[Lanes], Lanes],
+    form: Form,
+    places: tuple[int, int],
+    *,
+    digits: Values | None,
+    is_board: bool,
+    may_be_dot: bool,
+) -> tuple[Forward, NDArray[np.int64], int]:
+    """Its code, where each weight and then each bias goes, and the room that those take.
+
+    `sizes` are of its inputs and outputs, and `places` of its weights and outputs. `may_be_dot`
+    says that it has no activation, and that its inputs are another layer's whole vectors.
+    """
+    (inputs, outputs), (weights_at, outputs_at) = sizes, places
+    place = weights_at * form.floats, outputs_at * form.floats, outputs * form.floats
+    layout, size = _dense_layout(inputs, outputs, form), (inputs + 1) * form.padded(outputs)
+    if digits:
+        layer = _sparse(digits, *place, activation)
+    elif may_be_dot and outputs == 1 and form is ALONE:
+        layer, room = _dot_product(inputs, weights_at, outputs_at), form.padded(inputs)
+        layout, size = np.append(np.arange(inputs), room), room + WIDTH
+    elif form is ALONE and inputs >= _LONG_SUM and form.padded(outputs) % (2 * WIDTH) == 0:
+        layer = (_from_board if is_board else _dense_in_pairs)(inputs, *place, activation)
+    else:
+        layer = _dense(inputs, *place, activation, form.get)
+        if form is ABREAST and inputs <= _REGISTERS:
+            layer = _from_registers(layer, inputs)
+    return layer, layout, size
 
 
 def _dense_layout(inputs: int, outputs: int, form: Form) -> NDArray[np.int64]:

@@ -209,6 +209,10 @@ class Policy:
         """The form for the fused engine, if there is one."""
         return None
 
+    def why_not_compiled(self) -> str:
+        """What to tell the user if `compile` gives None."""
+        return f"the fused engine has no compiled form of the policy {type(self).__name__}"
+
     def wiring(self, genome: Tensor) -> Wiring | None:
         """One genome's network for `render --network`, if it is one that can be drawn."""
         return None

@@ -29,7 +29,7 @@ class Actions:
 
     Each part of a discrete action has a score for each of its choices, and the first highest is
     played. Each number in a Box has one score, which is squashed into whatever bounds it has.
-    Other `outputs` are clipped instead, and have no compiled form.
+    Other `outputs` are clipped instead.
     """
 
     def __init__(self, space: gym.Space[Any], outputs: Outputs = "scores") -> None:
@@ -116,7 +116,8 @@ class Actions:
 
     def _compile_unmasked(self) -> Callable[[Floats, int], int]:
         if self._box:
-            return self._box.compile()
+            is_squashed = self.outputs == "scores"
+            return self._box.compile() if is_squashed else self._box.compile_clip(self.outputs)
         parts, offsets, count = self.parts, (0, *accumulate(self.parts)), len(self.parts)
         lowest = self.lowest
 
@@ -200,6 +201,24 @@ class _Bounds(NamedTuple):
             return start
 
         return squash
+
+    def compile_clip(self, outputs: Outputs) -> Callable[[Floats, int], int]:
+        low = self.low.where(self.has_low, -torch.inf).numpy()
+        high = self.high.where(self.has_high, torch.inf).numpy()
+        centre, radius, is_unit = self.centre.numpy(), self.radius.numpy(), outputs == "unit"
+        size, is_whole = len(low), self.is_whole
+
+        @compiled
+        def clip(scores: Floats, start: int) -> int:
+            for item in range(size):
+                action = scores[start + item]
+                if is_unit:
+                    action = centre[item] + radius[item] * action
+                action = min(max(low[item], action), high[item])
+                scores[start + item] = maths.nearest(np.float64(action)) if is_whole else action
+            return start
+
+        return clip
 
 
 def _parts(space: gym.Space[Any]) -> tuple[int, ...]:

@@ -54,9 +54,7 @@ def player_for(task: Task, policy: Policy) -> Player:
             raise ObstacleError(f"no twin can stand in for {task.id}, since {task.why_no_twin}")
         raise ObstacleError(f"the fused engine plays only compiled games, and not {task.id}")
     if form is None:
-        raise ObstacleError(
-            f"the fused engine has no compiled form of the policy {type(policy).__name__}"
-        )
+        raise ObstacleError(policy.why_not_compiled())
     size = math.prod(packed_shape(task.observation_space))
     flags = mask_span(game)
     is_masked = task.uses_masks and bool(game.action_mask() or (task.game and task.mask_source))

@@ -8,8 +8,11 @@ from torch import Tensor
 
 from neuroevo.engines.matches import Episodes
 
-_STEPS_PER_CHECKED_STEP = {"env": 60, "stepped stand-in": 250, "fused": 300_000}
-"""By what was played. Each makes the checks about 2% of the time, or less."""
+_STEPS_PER_CHECKED_STEP = {"env": 60, "stand-in": 250, "torch": 10_000, "fused": 300_000}
+"""By what was played, or by the engine that played a compiled twin.
+
+Each makes the checks about 2% of the time, or less.
+"""
 _FIRST_CREDIT, _FIRST_AT_ONCE = 600, 3
 _CALLS_BETWEEN_LOOKS = 10
 """After so many, merely looking through each call's results would cost a twin too much."""

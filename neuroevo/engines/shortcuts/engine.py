@@ -66,7 +66,7 @@ class CheckedEngine(Engine):
             self.revisions += (self._lengths.longest is not None) != was_endless
         else:
             episodes = play(matches)
-        if self.name != "fused":
+        if not self.task.compiled:
             self._restless.update(self._changes())
         return episodes
 
@@ -167,7 +167,7 @@ class CheckedEngine(Engine):
         return episodes
 
     def _stand_in(self, exact: bool) -> Shortcut | None:
-        if self.task.twin and (self.name == "fused" or not self.task.compiled):
+        if self.task.twin:
             return "twin"
         return "vector env" if self.task.has_foreign_vector_env and not exact else None
 
@@ -186,7 +186,7 @@ class CheckedEngine(Engine):
                 raise DiffersError(cause)
             checked.append(float(len(actions)))
             self._restless.update(self._changes())
-        played = "fused" if self.name == "fused" else "stepped stand-in"
+        played = self.name if self.task.compiled else "stand-in"
         self._budget.note(played, float(episodes["steps"].sum()), checked)
         return episodes
 

@@ -106,7 +106,7 @@ class CompiledDecider:
 
 def decider_for(task: Task, policy: Policy, compute: Compute) -> Decider:
     """With `engine = "torch"`, torch decides everywhere."""
-    if task.game:
+    if task.compiled:
         return TorchDecider(task, compute.threads)
     may_compile = compute.engine != "torch" and compute.device == "cpu" and not IS_PLAIN_PYTHON
     form = policy.compile() if may_compile else None

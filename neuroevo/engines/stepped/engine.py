@@ -50,7 +50,7 @@ class TorchEngine(Engine):
             self._fast.close()
 
     def _play(self, matches: Matches) -> Episodes:
-        if self.task.game:
+        if self.task.compiled:
             return self._play_in_blocks(self._exact, matches)
         singly = matches.singly()
         played = self.workers.play(singly)
@@ -88,10 +88,9 @@ def exact_driver(task: Task) -> Driver:
 
 def _driver_for(task: Task, threads: int) -> Driver:
     """One in which a seed is the episode that the env itself plays for it."""
-    if task.game:
-        return GameDriver(task.game)
-    is_robot = task.twin and not task.compiled
-    return LocomotionDriver(task, threads) if is_robot else SingleEnvDriver(task)
+    if task.compiled:
+        return GameDriver(task.compiled)
+    return LocomotionDriver(task, threads) if task.twin else SingleEnvDriver(task)
 
 
 def _in_a_worker(task: Task, policy: Policy, compute: Compute) -> Rollouts:

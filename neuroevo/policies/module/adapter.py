@@ -51,6 +51,10 @@ class Adapted(nn.Module):
             self._dtype
         )
 
+    def of_inputs(self, inputs: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """Scores and memory from what `encode` gives, with or without a memory of its own."""
+        return self._call(inputs, memory) if self.memory_size else (self._call(inputs), memory)
+
     def behind_inputs(self, network: nn.Module) -> nn.Module:
         """`network`, which is like ours, made to take observations. Its state keeps its form."""
         if not self.inputs.has_one_hot and self.inputs.statistics is None:

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any, Literal, Self
 
 import gymnasium as gym
+import numpy as np
 import torch
 from pydantic import JsonValue, field_validator
 from torch import Tensor, nn
@@ -16,7 +17,8 @@ from neuroevo import seeds
 from neuroevo.policies.inputs import Inputs, Normalise
 from neuroevo.policies.module.adapter import Adapted
 from neuroevo.policies.module.recurrent import make_plain, undo_plain
-from neuroevo.policies.policy import Policy, PolicySettings, Step
+from neuroevo.policies.module.traced import Program, checked_program, compile_program
+from neuroevo.policies.policy import CompiledPolicy, Floats, Policy, PolicySettings, Step
 from neuroevo.policies.spaces import Actions, Outputs
 from neuroevo.usercode.importing import import_named
 from neuroevo.usercode.names import name_for, unmarked
@@ -24,7 +26,7 @@ from neuroevo_envs.core.errors import InputError, UsersCodeError, blame, blaming
 from neuroevo_envs.core.observations import pack
 
 _CARRIED = "module."
-_TRIED = 32
+_TRIED, _CHECKED = 32, 4
 _TOLERANCE = 1e-3
 """Of scores alone and in a batch, relative to the largest. Rounding is far below it."""
 
@@ -125,6 +127,7 @@ class ModulePolicy(Policy):
         self._template.requires_grad_(False)
         self._examine()
         self.memory_size = self._template.memory_size
+        self._traces: list[Program | str] = []
 
     def bind_with_memory(self, genomes: Tensor) -> Step:
         runner, own = copy.deepcopy(self._template), self._named_parts(genomes)
@@ -160,6 +163,20 @@ class ModulePolicy(Policy):
         undo_plain(module.network)
         return module.behind_inputs(module.network)
 
+    def compile(self) -> CompiledPolicy | None:
+        if isinstance(program := self._program, str):
+            return None
+        return compile_program(program, self.genes, self.inputs, self.actions)
+
+    def why_not_compiled(self) -> str:
+        return f"the fused engine cannot compile {self._name}, since {self._program}"
+
+    def shared_weights(self) -> Floats:
+        program = self._program
+        assert isinstance(program, Program)
+        fixed = [each.flatten().float().numpy() for each in self._fixed(self._template).values()]
+        return np.concat([super().shared_weights(), *fixed, program.constants])
+
     def first_genome(self, seed: int) -> Tensor | None:
         if self.remake is None:
             return None
@@ -193,6 +210,14 @@ class ModulePolicy(Policy):
                 raise InputError(f"{name} was saved with the shape {list(stored.shape)}")
             tensor.copy_(stored)
         return policy
+
+    @property
+    def _program(self) -> Program | str:
+        """Or why there is none. Copies of the policy share the finding."""
+        if not self._traces:
+            names = list(self._shapes), list(self._fixed(self._template))
+            self._traces.append(checked_program(self._template, *names, self._samples(_CHECKED)))
+        return self._traces[0]
 
     def _adapted(self, module: nn.Module, seed: int) -> Adapted:
         with blaming(self._name), torch.random.fork_rng(devices=[]):

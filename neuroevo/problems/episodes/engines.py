@@ -58,7 +58,7 @@ class Engines:
 
     def guarding(self, function: FitnessFunction | None) -> FitnessFunction | None:
         """`function`, which raises `InfoWantedError` if it asks a twin's results for `info`."""
-        if function and any(each.name == "fused" for each in self._checked.values()):
+        if function and any(each.task.compiled for each in self._checked.values()):
             return lambda results: function(_WithoutInfo(results))
         return function
 

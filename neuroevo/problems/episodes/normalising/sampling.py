@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from torch import Generator, Tensor
 
 from neuroevo.engines import Task
-from neuroevo.engines.stepped.drivers import GameDriver
 from neuroevo.engines.stepped.engine import exact_driver
 from neuroevo.policies import Actions, Policy
 from neuroevo.problems.episodes.normalising.readings import Readings
@@ -59,7 +58,7 @@ def _seen(
 ) -> tuple[Readings, int]:
     seen, episodes, steps, first = [], [], 0, 0
     for task in dict.fromkeys(tasks):
-        with closing(GameDriver(task.compiled) if task.compiled else exact_driver(task)) as driver:
+        with closing(exact_driver(task)) as driver:
             for which in torch.arange(len(seeds)).split(driver.capacity):
                 driver.start(seeds[which].numpy())
                 score, size = scorer_for(which), driver.observations[0].size
