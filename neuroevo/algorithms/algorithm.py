@@ -5,7 +5,7 @@ import json
 import math
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, ClassVar, Generic, NamedTuple, cast, get_args, get_origin
 
@@ -52,6 +52,16 @@ class AlgorithmSettings(KindSettings):
         """How many descriptors `tell` takes for each genome."""
         return 0
 
+    @property
+    def noise_rank(self) -> int:
+        """The rank of each matrix's noise, for which `build` needs `weight_shapes`, or else 0."""
+        return 0
+
+    @property
+    def genomes_at_peak(self) -> int:
+        """About how many genomes' worth of memory a generation takes, its scoring included."""
+        return 5 * self.population
+
     def largest_population(self, genes: int) -> int:
         """The most genomes that one `ask` may ever give."""
         return self.population
@@ -82,11 +92,16 @@ class AlgorithmSettings(KindSettings):
         """Refuse genomes that these settings cannot evolve."""
         if genes < 1:
             raise InputError(f"a genome needs at least one gene, not {genes}")
+        self._check_population_size(genes)
+
+    def _check_population_size(self, genes: int) -> None:
         if self.population * genes > MAX_POPULATION_GENES:
+            most = MAX_POPULATION_GENES // genes
+            fewer = f"Set population to at most {most:,}, use" if most > 1 else "Use"
             raise InputError(
                 f"a population of {self.population:,} with {genes:,} genes each is past the limit "
-                f"of {MAX_POPULATION_GENES:,} genes in all. Lower the population, or use a "
-                "smaller policy"
+                f"of {MAX_POPULATION_GENES:,} genes in all. {fewer} a smaller policy, or for real "
+                "genes kind = 'es', which never holds its whole population"
             )
 
 
@@ -116,6 +131,8 @@ class Algorithm(ABC, Generic[SettingsT]):
         device: Where the genomes are kept.
         bounds: `(low, high)`, as two numbers or two arrays [genes]. No genome lies outside them.
             Step sizes such as `sigma` are then shares of half of each gene's range.
+        weight_shapes: The shapes of the tensors that a genome holds, in order. The `rank` of the ES
+            and ARS needs them.
         **keywords: Its settings, such as `population`.
 
     Raises:
@@ -142,6 +159,7 @@ class Algorithm(ABC, Generic[SettingsT]):
         "layout",
         "bounds",
         "variables",
+        "weight_shapes",
     )
     """The constructor's parameters that a run supplies. Any others are settings."""
     takes_bounds: ClassVar[bool] = False
@@ -169,6 +187,7 @@ class Algorithm(ABC, Generic[SettingsT]):
         seed: int = 0,
         device: torch.device | str = "cpu",
         bounds: Any = None,
+        weight_shapes: Sequence[Sequence[int]] | None = None,
         **keywords: Any,
     ) -> None:
         genes = arguments.whole_number(genes, "genes")
@@ -181,6 +200,7 @@ class Algorithm(ABC, Generic[SettingsT]):
             settings = cast(SettingsT, chosen.parse(dict(settings or ()) | keywords))
         settings.check_fit(genes, choices)
         self.genes, self.choices = genes, choices
+        self._weight_shapes = arguments.weight_shapes(weight_shapes, genes, settings.noise_rank)
         self.box = None if bounds is None else self._checked_box(bounds, settings)
         if self.box and self.box.is_closed.all():
             settings = settings.model_copy(update=settings.within_bounds())

@@ -83,3 +83,21 @@ def _as_tensor(values: Any) -> Tensor:
     if array.dtype.kind not in "biuf":  # torch refuses text and None, which NumPy would convert
         return torch.tensor(array.tolist(), dtype=torch.float64)
     return torch.from_numpy(array.astype(np.float64, order="C"))
+
+
+def weight_shapes(given: Any, genes: int, rank: int) -> list[tuple[int, ...]]:
+    """Without any, the genome is one vector."""
+    if given is None:
+        if rank:
+            raise InputError(
+                "rank needs a network's weight matrices, and these genes are a plain row of "
+                "numbers. Leave rank out, or in your own loop give weight_shapes"
+            )
+        return [(genes,)]
+    try:
+        shapes = [tuple(whole_number(n, "a shape's size", least=0) for n in each) for each in given]
+    except TypeError:
+        raise InputError(f"weight_shapes should be a list of shapes, not {shown(given)}") from None
+    if (count := sum(map(math.prod, shapes))) != genes:
+        raise InputError(f"weight_shapes hold {count:,} numbers, but there are {genes:,} genes")
+    return shapes

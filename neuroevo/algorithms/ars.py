@@ -12,7 +12,14 @@ from neuroevo.algorithms.mirrored import Mirrored, MirroredSettings, bounded, ne
 
 
 class ARSSettings(MirroredSettings):
-    """docs/reference/experiments.md describes each of these."""
+    """Augmented random search (Mania, Guy and Recht, 2018).
+
+    It tries directions both ways from a mean, steps along the best, and divides that step by the
+    deviation of their fitness. It suits a linear policy with `normalise = "running"`.
+
+    Attributes:
+        top_share: The share of the directions that count.
+    """
 
     kind: Literal["ars"] = "ars"
     population: int = Field(16, ge=2)
@@ -32,9 +39,8 @@ class ARS(Mirrored[ARSSettings]):
         top = pairs.amax(0).argsort(descending=True, stable=True)[:count]
         forward, backward = pairs = near_one(pairs[:, top])
         if (spread := pairs.std(correction=0)) > 0:
-            # A sum, not a matrix product, whose rounding depends on the number of threads.
-            slope = (((forward - backward) / spread).float()[:, None] * self._noise[top]).mean(0)
-            self.mean = self.mean + self.learning_rate * slope
+            slope = self._noise.average(((forward - backward) / spread).float(), top.cpu())
+            self.mean = slope.mul_(self.learning_rate).add_(self.mean)
 
     def _tensors(self) -> dict[str, Tensor]:
         return {"mean": self.mean}

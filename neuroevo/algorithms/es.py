@@ -3,13 +3,14 @@
 The step size follows a schedule, and may also be learned for each gene (PGPE: Sehnke et al., 2010).
 """
 
-from typing import Literal
+from typing import Literal, Self
 
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import Tensor
 
 from neuroevo.algorithms.mirrored import Mirrored, MirroredSettings, bounded, near_one
+from neuroevo_envs.core.errors import InputError
 
 _MOMENTUM, _SQUARES_MOMENTUM, _EPSILON = 0.9, 0.999, 1e-8
 _MAX_LOG_SPREAD_STEP = 0.2
@@ -19,13 +20,30 @@ _OUTDATED = 100
 
 
 class ESSettings(MirroredSettings):
-    """docs/reference/experiments.md describes each of these."""
+    """An evolution strategy. It tries random changes to one genome, and moves that with Adam.
+
+    Attributes:
+        sigma_learning_rate: Above 0, each gene learns a factor on its sigma and its steps, as in
+            PGPE. Try 0.1.
+        shaping: `ranks` goes by the order of the fitness. Take `none` if a rare loss should weigh
+            what the formula says.
+        weight_decay: Shrinks the mean in each generation, as in AdamW.
+    """
 
     kind: Literal["es"] = "es"
     population: int = Field(96, ge=2)
     sigma_learning_rate: float = Field(0, ge=0, le=1e6)
     shaping: Literal["ranks", "none"] = "ranks"
     weight_decay: float = Field(0, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _check_one_sigma(self) -> Self:
+        if self.rank and self.sigma_learning_rate:
+            raise InputError(
+                "low-rank noise has one step size for all genes, so set either rank or "
+                "sigma_learning_rate to 0"
+            )
+        return self
 
 
 class ES(Mirrored[ESSettings]):
@@ -36,13 +54,15 @@ class ES(Mirrored[ESSettings]):
 
     def _begin(self) -> None:
         super()._begin()
-        self._log_spread = self._momentum = self._squares = torch.zeros_like(self.mean)
+        self._log_spread = self._momentum = self._squares = self.mean.new_zeros(1)
+        """Each is one number for all genes until they differ, which saves memory."""
 
     @property
     def sigma(self) -> Tensor:
         """This generation's step size for each gene: the schedule's, times what was learned."""
         scheduled = self._halved(self.settings.sigma, self.settings.sigma_half_life)
-        return (scheduled * self._log_spread.exp()).clamp(min=self.settings.sigma_min)
+        sigma: Tensor = (scheduled * self._log_spread.exp()).clamp(min=self.settings.sigma_min)
+        return sigma.expand(self.genes)
 
     def _learn(self, fitness: Tensor) -> None:
         if self.settings.shaping == "ranks":
@@ -50,14 +70,13 @@ class ES(Mirrored[ESSettings]):
         else:
             shaped = _centred(fitness)
             self._forget_outdated_scale(float(shaped.abs().max()))
-        forward, backward = shaped.float().view(2, -1, 1)
-        # Sums, not matrix products, whose rounding depends on the number of threads.
-        slope = ((forward - backward) * self._noise).mean(0)
+        forward, backward = shaped.float().view(2, -1)
         decay = 1 - self.learning_rate * self.settings.weight_decay
-        step = self.learning_rate * self._adam(slope) * self._log_spread.exp()
-        self.mean = max(decay, 0) * self.mean + step
+        step = self._adam(self._noise.average(forward - backward))
+        step.mul_(self.learning_rate).mul_(self._log_spread.exp())
+        self.mean = step.add_(self.mean if decay == 1 else max(decay, 0) * self.mean)
         if rate := self.settings.sigma_learning_rate:
-            curvature = ((forward + backward) * (self._noise.square() - 1)).mean(0)
+            curvature = self._noise.average(forward + backward, change=lambda n: n.square_() - 1)
             change = (rate * curvature).clamp(-_MAX_LOG_SPREAD_STEP, _MAX_LOG_SPREAD_STEP)
             self._log_spread = self._log_spread + change
 
@@ -69,11 +88,13 @@ class ES(Mirrored[ESSettings]):
             self._momentum, self._squares = self._momentum * shrink, self._squares * shrink * shrink
 
     def _adam(self, slope: Tensor) -> Tensor:
+        """The step, which takes the place of `slope` in memory."""
         self._momentum = slope.lerp(self._momentum, _MOMENTUM)
-        self._squares = slope.square().lerp(self._squares, _SQUARES_MOMENTUM)
+        self._squares = slope.square_().lerp(self._squares, _SQUARES_MOMENTUM)
         updates = self.generation + 1
-        scale = (self._squares / (1 - _SQUARES_MOMENTUM**updates)).sqrt() + _EPSILON
-        return self._momentum / (1 - _MOMENTUM**updates) / scale
+        scale = torch.div(self._squares, 1 - _SQUARES_MOMENTUM**updates, out=slope)
+        scale.sqrt_().add_(_EPSILON)
+        return torch.div(self._momentum / (1 - _MOMENTUM**updates), scale, out=slope)
 
     def _tensors(self) -> dict[str, Tensor]:
         return {

@@ -7,12 +7,33 @@ import torch
 from pydantic import Field, field_validator
 from torch import Generator, Tensor
 
-from neuroevo.algorithms.algorithm import Algorithm, AlgorithmSettings
+from neuroevo import seeds
+from neuroevo.algorithms.algorithm import MAX_POPULATION_GENES, Algorithm, AlgorithmSettings
 from neuroevo.algorithms.candidates import GENES_AT_ONCE, Candidates
+from neuroevo.algorithms.noise import Noise, Samples
+from neuroevo.networks.factors import Factoring
 from neuroevo_envs.core.errors import InputError
+
+_MAX_POPULATION, _MAX_GENES = 2**26, 2**34
 
 
 class MirroredSettings(AlgorithmSettings):
+    """What searches that sample in mirrored pairs around a mean share.
+
+    Attributes:
+        population: Genomes in each generation. It is even, since they come in mirrored pairs.
+        sigma: The standard deviation of the random changes.
+        sigma_half_life: Sigma halves in this many generations, counted from generation 0. With 0
+            it stays.
+        sigma_min: Sigma never falls below this.
+        learning_rate: How far the mean moves in a generation.
+        learning_rate_half_life: The learning rate halves in this many generations. With 0 it stays.
+        learning_rate_min: The learning rate never falls below this.
+        initial_sigma: The standard deviation of the first mean. Hidden layers need more than 0.
+        rank: With 1 or more, each weight matrix's noise is a product of two thin matrices of that
+            rank, which is far cheaper for a large network. With 0, each weight has its own noise.
+    """
+
     sigma: float = Field(0.1, gt=0, le=1e6)
     sigma_half_life: float = Field(0, ge=0)
     sigma_min: float = Field(0, ge=0, le=1e6)
@@ -20,8 +41,18 @@ class MirroredSettings(AlgorithmSettings):
     learning_rate_half_life: float = Field(0, ge=0)
     learning_rate_min: float = Field(0, ge=0, le=1e6)
     initial_sigma: float = Field(0.1, ge=0, le=1e6)
+    rank: int = Field(0, ge=0, le=1024)
 
-    fixed: ClassVar[tuple[str, ...]] = ("kind", "initial_sigma")
+    fixed: ClassVar[tuple[str, ...]] = ("kind", "initial_sigma", "rank")
+
+    @property
+    def noise_rank(self) -> int:
+        return self.rank
+
+    @property
+    def genomes_at_peak(self) -> int:
+        """The mean and Adam's two moments, before and after a step, and room to work."""
+        return 8
 
     @field_validator("population")
     @classmethod
@@ -35,6 +66,16 @@ class MirroredSettings(AlgorithmSettings):
         if choices is not None:
             raise InputError("these genes are choices, and this needs real ones: use kind = 'ga'")
 
+    def _check_population_size(self, genes: int) -> None:
+        """A run never holds the population, so each size has a limit of its own."""
+        sizes = (
+            ("a population of", self.population, _MAX_POPULATION),
+            ("a genome of", genes, _MAX_GENES),
+        )
+        for what, size, most in sizes:
+            if size > most:
+                raise InputError(f"{what} {size:,} is past the limit of {most:,}")
+
 
 Settings = TypeVar("Settings", bound=MirroredSettings)
 
@@ -45,9 +86,12 @@ class Mirrored(Algorithm[Settings]):
     takes_bounds = True
 
     def _begin(self) -> None:
-        self._noise = self._normal(1, self._generator("start"))
-        """The directions last sampled, [pairs, genes]."""
-        self.mean = self._noise[0] * self.settings.initial_sigma
+        self._factoring = Factoring(self._weight_shapes, self.settings.rank)
+        self._noise: Noise
+        """The directions last sampled."""
+        dice, device = self._generator("start"), self.device
+        self.mean = torch.randn(self.genes, generator=dice, dtype=torch.float32, device=device)
+        self.mean *= self.settings.initial_sigma
 
     @property
     def sigma(self) -> Tensor | float:
@@ -61,19 +105,20 @@ class Mirrored(Algorithm[Settings]):
         return max(scheduled, self.settings.learning_rate_min)
 
     def ask_lazily(self) -> Candidates:
-        """A large population is held as its noise, unless a subclass changes what is asked."""
+        """A large population is made when needed, unless a subclass changes what is asked."""
         count, kind = self.settings.population, type(self)
-        is_plain = kind.ask is Algorithm.ask and kind._propose is Mirrored._propose
-        if count * self.genes <= GENES_AT_ONCE or not is_plain or self.box:
+        if kind.ask is not Algorithm.ask or kind._propose is not Mirrored._propose:
             return super().ask_lazily()
-        self._noise, self._awaited = self._normal(count // 2, self._generator("generation")), count
-        mean, noise, sigma = self.mean, self._noise, self.sigma
-
-        def rows(which: Tensor) -> Tensor:
-            signs = torch.where(which < len(noise), 1.0, -1.0).to(noise)[:, None]
-            return noise[which % len(noise)].mul_(sigma).mul_(signs).add_(mean)
-
-        return Candidates(count, self.genes, rows)
+        samples, self._awaited = self._sample(), count
+        candidates = Candidates.around(samples)
+        if self.box:
+            candidates = Candidates(
+                count, self.genes, lambda at: self._outward(samples.genomes(at))
+            )
+        if count * self.genes > GENES_AT_ONCE or self._factoring.has_factors:
+            return candidates
+        held = self._outward(samples.all_genomes())
+        return Candidates(count, self.genes, held.__getitem__, held, candidates.samples)
 
     def champions(self, count: int | None = None) -> Tensor:
         return self._outward(self.mean[None])
@@ -82,16 +127,24 @@ class Mirrored(Algorithm[Settings]):
         self.mean = self._inward(genomes)[0]
 
     def _propose(self, generator: Generator) -> Tensor:
-        self._noise = self._normal(self.settings.population // 2, generator)
-        steps = self._noise * self.sigma
-        return self.mean + torch.cat([steps, -steps])
+        if (count := self.settings.population) * self.genes > MAX_POPULATION_GENES:
+            raise InputError(
+                f"{count:,} genomes of {self.genes:,} genes are past the limit of "
+                f"{MAX_POPULATION_GENES:,} genes at once. ask_lazily() makes a few at a time"
+            )
+        return self._sample().all_genomes()
+
+    def _sample(self) -> Samples:
+        seed, generation, device = self.seed, self.generation, self.device
+        self._noise = Noise(
+            self._factoring,
+            self.settings.population // 2,
+            lambda key: seeds.generator(seed, f"generation{key}", generation, device),
+        )
+        return Samples(self.mean, self.sigma, self._noise)
 
     def _halved(self, value: float, half_life: float) -> float:
         return float(value * 0.5 ** (self.generation / half_life)) if half_life else value
-
-    def _normal(self, count: int, generator: Generator) -> Tensor:
-        shape = (count, self.genes)
-        return torch.randn(shape, generator=generator, dtype=torch.float32, device=self.device)
 
 
 def bounded(fitness: Tensor) -> Tensor:

@@ -67,6 +67,14 @@ class RestartsSettings(AlgorithmSettings):
     def code(self) -> tuple[str, ...]:
         return *super().code, *self.inner.code
 
+    @property
+    def noise_rank(self) -> int:
+        return self.inner.noise_rank
+
+    @property
+    def genomes_at_peak(self) -> int:
+        return self.inner.model_copy(update={"population": self.population}).genomes_at_peak
+
     def largest_population(self, genes: int) -> int:
         return max(self.population, min(self.max_population, MAX_POPULATION_GENES // genes) & ~1)
 
@@ -283,7 +291,8 @@ class Restarts(Algorithm[RestartsSettings]):
 
     def _new_search(self, tally: _Tally, seed: int) -> Algorithm[Any]:
         settings = self._search_settings(tally, seed)
-        options = {"choices": self.choices, "device": self.device}
+        options: dict[str, Any] = {"choices": self.choices, "device": self.device}
+        options |= {"weight_shapes": self._weight_shapes} if settings.noise_rank else {}
         variables = self._variables or (self._real_variables() if self.box else None)
         known = {"variables": variables} if variables and settings.takes_variables else {}
         own_seed = seeds.derive(seed, "search", int(tally.ended))

@@ -8,8 +8,11 @@ from pydantic import BeforeValidator, SerializeAsAny
 from neuroevo.algorithms import ALGORITHMS, Algorithm, AlgorithmSettings
 from neuroevo.algorithms.ga.genetic import GASettings
 from neuroevo.asktell.loop import AskTell
+from neuroevo.asktell.memory import check_room
 from neuroevo.asktell.problem import Problem
 from neuroevo.engines import Compute
+from neuroevo.policies import Policy
+from neuroevo.policies.perturbed import weight_shapes
 from neuroevo.protocol.experiment import Experiment, Findings
 from neuroevo.protocol.snapshot import Snapshot, under
 from neuroevo.text.words import amount
@@ -31,10 +34,25 @@ class AskTellExperiment(Experiment):
     def new_algorithm(self, device: str = "cpu") -> Algorithm[Any]:
         """`algorithm`, built for this problem's genomes."""
 
+    @abstractmethod
+    def weight_counts(self) -> tuple[int, int]:
+        """The genes of a genome, and the frozen weights that go with them."""
+
+    def algorithm_for(self, policy: Policy, seed: int, device: str) -> Algorithm[Any]:
+        options: dict[str, Any] = {"choices": policy.choices, "seed": seed, "device": device}
+        if policy.layout is not None:
+            options["layout"] = policy.layout
+        if self.algorithm.noise_rank:
+            options["weight_shapes"] = weight_shapes(policy)
+        return self.algorithm.build(policy.genes, **options)
+
     def algorithm_at(self, generation: int) -> AlgorithmSettings:
         return self.at(generation).algorithm
 
     def begin(self, compute: Compute) -> AskTell:
+        counts = self.weight_counts()
+        for generation in (0, *(stage["from_generation"] for stage in self.stages)):
+            check_room(self.algorithm_at(generation), *counts, compute.device)
         algorithm, problem = self.new_algorithm(compute.device), self.new_problem(compute)
         return AskTell(algorithm, problem, self.algorithm_at)
 

@@ -38,8 +38,8 @@ class AskTell(Evolution):
         report = Report(own_metrics | {**scores.metrics, **problem.metrics(algorithm.champions)})
         if problem.is_validation_due(generation):
             problem.validate(algorithm.champions, generation, report)
-            if algorithm.settings.layout_class is None:  # or else genomes' genes do not line up
-                _, genomes = next(self._candidates.chunks())
+            genomes = self._candidates.held
+            if genomes is not None and algorithm.settings.layout_class is None:  # genes line up
                 report.scalars["population/diversity"] = _diversity(genomes)
         summary = problem.summarise(scores, generation, report)
         report.metrics = {"best_score": problem.best_score} | summary | report.metrics

@@ -107,14 +107,15 @@ class Engine(ABC):
         if ((players < lowest) | (players >= count)).any():
             raise InputError(f"players should be from {lowest} to {count - 1}")
         check_episode_count(matches.seeds.numel())
-        return matches._replace(genomes=self._checked(matches.genomes))
+        return matches._replace(genomes=self._checked(matches.genomes, matches.policy))
 
-    def _checked(self, genomes: Any) -> Tensor:
+    def _checked(self, genomes: Any, policy: Policy | None = None) -> Tensor:
+        policy = policy or self.policy
         checked = torch.as_tensor(genomes, dtype=torch.float32, device=self.compute.device)
-        if checked.shape[1:] != (self.policy.genes,):
-            expected = f"[population, {self.policy.genes}]"
+        if checked.shape[1:] != (policy.genes,):
+            expected = f"[population, {policy.genes}]"
             raise InputError(f"genomes should have shape {expected}, not {list(checked.shape)}")
-        self.policy.check(checked)
+        policy.check(checked)
         return checked.detach().contiguous()
 
 

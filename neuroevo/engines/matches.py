@@ -28,7 +28,7 @@ class Matches(NamedTuple):
     """All that decides some episodes. A match is one line-up of players, on one or more seeds."""
 
     policy: Policy
-    """The engine's own, though it may carry other input statistics."""
+    """The engine's own, perhaps with other input statistics. If torch decides, any like it."""
     genomes: Tensor
     """float32 [P, genes]"""
     players: Tensor

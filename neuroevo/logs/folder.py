@@ -8,6 +8,7 @@ Whatever is at the path is the run's own folder only while it holds the file tha
 
 import itertools
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -43,6 +44,10 @@ class RunFolder:
         self._lock_file = self.place / layout.LOCK
         self._locked = self._lock_file.stat()
         self._unsynced: list[Path] = []
+        self.seconds_saving = 0.0
+        """Spent on all checkpoints so far."""
+        self.seconds_for_last = 0.0
+        """What the latest `save_last` took."""
 
     @classmethod
     def create(cls, path: Path | None, name: str) -> Self:
@@ -68,11 +73,12 @@ class RunFolder:
                 return
         raise FolderLostError(f"{self.path} was moved or deleted during training")
 
-    def rewind(self, last: Checkpoint) -> None:
-        """Make the checkpoints and the config agree with `last`."""
+    def rewind(self, last: Checkpoint, *, is_saved: bool = False) -> None:
+        """Make the checkpoints and the config agree with `last`, which may be on disk already."""
         # The config comes first: were it the older after a kill, it would pass for an edit.
         self._write_config({"format": FORMAT} | last.experiment.table())
-        self.save_last(last)
+        if not is_saved:
+            self.save_last(last)
         for generation, path in layout.champions(self.place).items():
             if generation >= last.generation:
                 once_free(path, path.unlink)
@@ -83,7 +89,9 @@ class RunFolder:
         while self._unsynced:
             with naming(path := self._unsynced.pop()), suppress(FileNotFoundError):
                 sync(path)
+        before = self.seconds_saving
         self._save(last, self.place / layout.LAST)
+        self.seconds_for_last = self.seconds_saving - before
 
     def save_start(self, start: Checkpoint) -> None:
         self._save(start, self.place / layout.START)
@@ -119,7 +127,9 @@ class RunFolder:
 
     def _save(self, checkpoint: Checkpoint, path: Path, *, synced: bool = True) -> None:
         self.check_held()
+        started = time.perf_counter()
         checkpoint.save(path, synced=synced)
+        self.seconds_saving += time.perf_counter() - started
 
 
 def is_run(path: Path) -> bool:

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,15 +22,16 @@ from torch import Tensor
 from neuroevo.protocol import tables
 from neuroevo.protocol.evolution import Evolution
 from neuroevo.protocol.experiment import Experiment
-from neuroevo.protocol.files import once_free, write_whole
+from neuroevo.protocol.files import once_free, replacing
 from neuroevo.protocol.migrations import FORMAT, upgraded, upgraded_contents
 from neuroevo.protocol.snapshot import Saved, Snapshot, prefixed, under
 from neuroevo.usercode.importing import Trust, trusting
 from neuroevo.usercode.names import Given, local_among
 from neuroevo_envs.core.errors import InputError, describe, shown
 from neuroevo_envs.core.settings import Settings
+from neuroevo_envs.processes.memory import ALWAYS_FREE, free_bytes
 
-MAX_BYTES = 2**33
+MAX_BYTES = 2**39
 _HEADER_KEY = "neuroevo"
 _RESUMES_WITH = "earlier_best"
 _LENGTH_BYTES, _MAX_HEADER_BYTES = 8, 10**8
@@ -115,15 +117,16 @@ class Checkpoint(Saved[Experiment]):
                 raise ValueError(f"its state is that of generation {evolution.generation}")
 
     def save(self, path: Path, *, synced: bool = True) -> None:
-        write_whole(path, self.to_bytes(), synced=synced)
+        with replacing(path, synced=synced) as partial, partial.open("wb") as file:
+            file.writelines(self._pieces())
 
     def to_bytes(self) -> bytes:
+        return b"".join(self._pieces())
+
+    def _pieces(self) -> Iterator[bytes | memoryview]:
+        """safetensors' own writers hold two more copies, or make a file that others cannot read."""
         contents = prefixed("agent", self.agent or {}) | prefixed("state", self.state or {})
-        tensors = {
-            name: value.detach().cpu().clone(memory_format=torch.contiguous_format)
-            for name, value in contents.items()
-            if isinstance(value, Tensor)
-        }
+        tensors = {name: value for name, value in contents.items() if isinstance(value, Tensor)}
         header = {
             "format": FORMAT,
             "config": self.experiment.table(),
@@ -132,7 +135,20 @@ class Checkpoint(Saved[Experiment]):
             "values": {name: value for name, value in contents.items() if name not in tensors},
         }
         header["sha256"] = _checksum(header, tensors)
-        return safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header, sort_keys=True)})
+        index: dict[str, Any] = {"__metadata__": {_HEADER_KEY: json.dumps(header, sort_keys=True)}}
+        names, end = sorted(tensors, key=lambda name: (-tensors[name].itemsize, name)), 0
+        for name in names:  # the widest type comes first, which keeps each aligned
+            each = tensors[name]
+            place = [end, end := end + each.nbytes]
+            index[name] = {
+                "dtype": _code_of(each.dtype),
+                "shape": each.shape,
+                "data_offsets": place,
+            }
+        text = json.dumps(index, separators=(",", ":")).encode()
+        text += b" " * (-len(text) % _LENGTH_BYTES)
+        yield len(text).to_bytes(_LENGTH_BYTES, "little") + text
+        yield from (_bytes_of(tensors[name]) for name in names)
 
     @classmethod
     def read(cls, path: Path, trust: Trust = False, given: Given | None = None) -> Checkpoint:
@@ -187,6 +203,10 @@ def _read_whole(path: Path, file: IO[bytes]) -> bytes:
     if (size := file.seek(0, io.SEEK_END)) > MAX_BYTES:
         raise InputError(f"{path} has {size:,} bytes, past the limit of {MAX_BYTES:,}")
     _read_header(path, file)  # another program's file is refused before its gigabytes are read
+    if size > ALWAYS_FREE and 2 * size > (free := free_bytes()):
+        raise InputError(
+            f"opening {path} takes {2 * size:,} bytes of memory, and only {free:,} are free"
+        )
     file.seek(0)
     return file.read()
 
@@ -203,7 +223,7 @@ def verified(path: Path, data: bytes) -> tuple[_Header, dict[str, Tensor]]:
             "of the run's other checkpoints"
         )
     try:
-        return _Header.parse(header), {name: each.clone() for name, each in tensors.items()}
+        return _Header.parse(header), {name: tensors.pop(name).clone() for name in list(tensors)}
     except InputError as error:
         raise InputError(f"{path} has a faulty header: {error}") from None
 
@@ -236,6 +256,18 @@ def _checksum(header: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> str:
     digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
     for name, tensor in sorted(tensors.items()):
         digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
-        if tensor.numel():
-            digest.update(tensor.reshape(-1).view(torch.uint8).numpy().data)
+        digest.update(_bytes_of(tensor))
     return digest.hexdigest()
+
+
+def _bytes_of(tensor: Tensor) -> memoryview:
+    """With no copy, if it is contiguous and on the CPU."""
+    flat = tensor.detach().cpu().contiguous()
+    return flat.as_strided([flat.numel()], [1]).view(torch.uint8).numpy().data
+
+
+@cache
+def _code_of(dtype: torch.dtype) -> str:
+    """Its name in a safetensors file."""
+    sample = safetensors.torch.save({"": torch.zeros(0, dtype=dtype)})
+    return str(json.loads(sample[_LENGTH_BYTES:])[""]["dtype"])

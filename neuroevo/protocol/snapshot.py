@@ -34,6 +34,11 @@ class Saved(Generic[ExperimentT]):
         return self.agent
 
 
+def numbers_in(snapshot: Snapshot | None) -> int:
+    """How many its tensors hold."""
+    return sum(each.numel() for each in (snapshot or {}).values() if hasattr(each, "numel"))
+
+
 def prefixed(prefix: str, snapshot: Snapshot) -> Snapshot:
     """`snapshot` as a part of a larger one."""
     return {f"{prefix}.{name}": value for name, value in snapshot.items()}

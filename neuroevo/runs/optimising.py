@@ -16,6 +16,7 @@ from neuroevo.logs import layout
 from neuroevo.logs.folder import check_unused, is_run
 from neuroevo.problems.functions.caller import Caller
 from neuroevo.problems.functions.experiment import FunctionExperiment
+from neuroevo.problems.functions.modules import evolved_in
 from neuroevo.problems.functions.solution import Solution
 from neuroevo.problems.functions.spaces import Space
 from neuroevo.problems.functions.stored_ranges import StoredRange
@@ -199,8 +200,7 @@ def _size(over: Any) -> int:
         raise InputError("ranges have their own bounds, so leave bounds out")
     if not isinstance(over, nn.Module):
         return numbers(over, "the start", torch.float64, None).numel()
-    evolved = [each for each in over.parameters() if each.requires_grad] or over.parameters()
-    return sum(each.numel() for each in evolved)
+    return sum(each.numel() for each in evolved_in(over).values())
 
 
 def _brief(values: Array) -> Any:
@@ -224,10 +224,12 @@ def _counts(table: Table, running: Table) -> tuple[Table, list[tuple[Array, int]
     plain = {k: v for k, v in table.items() if k.lower() not in (*_COUNTS, "algorithm", "stages")}
     counted = {"descriptor_count": 1} if "descriptors" in table else {}
     draft = cast(FunctionExperiment, Experiment.from_table(plain | counted))
+    if draft.module and not draft.descriptors:  # its start is called in the run, on validation
+        return {}, []
     draft.import_code()
     space, caller = draft.new_space(device), draft.new_caller(is_counted=False)
     with torch_threads(1):
-        if draft.module:  # its start is called on the validation batches, in the run
+        if draft.module:
             return _descriptors_of_module(caller, space), []
         code = fingerprint_of(caller)
         parts = caller.probe(space, space.start, batched=draft.batched)
@@ -244,8 +246,7 @@ def _counts(table: Table, running: Table) -> tuple[Table, list[tuple[Array, int]
 
 
 def _descriptors_of_module(caller: Caller, space: Space) -> Table:
-    if not caller.descriptors:
-        return {}
+    assert caller.descriptors
     describing = Caller(caller.descriptors, None, None, None, None)
     with torch.no_grad():
         return {"descriptor_count": len(describing.probe(space, space.start, batched=False)[0])}

@@ -17,12 +17,15 @@ from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import Evolution, Report
 from neuroevo.protocol.files import FileInUseError
 from neuroevo.protocol.milestones import next_milestone
-from neuroevo.protocol.snapshot import Snapshot
+from neuroevo.protocol.snapshot import Snapshot, numbers_in
 from neuroevo.text import shell
 from neuroevo_envs.core.errors import InputError, describe
 
 _SECONDS_BETWEEN_SAVES = 4
 _SECONDS_BETWEEN_PICTURES = 30
+_LARGE_CHAMPION, _LARGE_CHECKPOINT = 2**20, 2**22
+"""In numbers. No milestone keeps the first, and the second is saved only as time allows."""
+_MOST_TIME_FOR_SAVING = 0.1
 _TAGS = {
     "best_score": "validation/best_score",
     "env_steps": "time/env_steps",
@@ -42,7 +45,8 @@ class Recorder:
         self._compute = compute
         self._experiment = last.experiment
         self._started = time.perf_counter() - last.seconds
-        self._saved_at = last.seconds
+        self._began_at = self._saved_at = last.seconds
+        self._has_large_champions = False
         self._saved_best = last.agent
         self._pictured_at = last.seconds
         self._seen_playing: Snapshot | None = None
@@ -84,9 +88,10 @@ class Recorder:
         self.last = last
 
         try:
-            if generation == 0 or seconds - self._saved_at >= _SECONDS_BETWEEN_SAVES:
+            is_due = generation == 0 or seconds - self._saved_at >= _SECONDS_BETWEEN_SAVES
+            if is_due and self._has_time_to_save():
                 self.save()
-            elif report.best and not experiment.has_brief_generations:
+            elif report.best and not experiment.has_brief_generations and self._has_time_to_save():
                 self._save_best()
         except FileInUseError as error:
             warnings.warn(
@@ -150,6 +155,13 @@ class Recorder:
             except FileInUseError as error:
                 raise InputError(f"{error.filename}: {error.strerror}. {self._rescue()}") from None
 
+    def _has_time_to_save(self) -> bool:
+        """It leaves time for the save that ends the run. Each also writes the best."""
+        if numbers_in(self.last.state) + numbers_in(self.last.agent) < _LARGE_CHECKPOINT:
+            return True
+        spent = self._folder.seconds_saving + 3 * self._folder.seconds_for_last
+        return spent <= _MOST_TIME_FOR_SAVING * (self.last.seconds - self._began_at)
+
     def _keeps_row(self, generation: int) -> bool:
         """A log that thins out ends with the run's last generation, until the run goes on."""
         experiment, last = self._experiment, self.last
@@ -186,9 +198,12 @@ class Recorder:
         experiment = self._experiment
         is_regular = generation % experiment.champion_every == 0
         is_milestone = experiment.milestones and next_milestone(generation) == generation
-        if not (is_regular or is_milestone):
+        if not (is_regular or (is_milestone and not self._has_large_champions)):
             return
         champion = self._evolution.champion()
+        self._has_large_champions = numbers_in(champion) >= _LARGE_CHAMPION
+        if self._has_large_champions and not (is_regular and generation):
+            return
         if is_milestone:
             champion = champion | self._evolution.population_sample()
         self._folder.save_champion(Checkpoint(experiment, generation + 1, champion))

@@ -63,6 +63,7 @@ class Runner:
                 folder.save_last(first)
                 evolution.keep_journal(folder.place / layout.JOURNAL)
                 followers.begin(folder.path, first)
+                folder.rewind(first, is_saved=True)
                 return self._evolve(folder, first, evolution)
 
     def resume(self, folder: RunFolder, last: Checkpoint, experiment: Experiment) -> Run:
@@ -78,13 +79,13 @@ class Runner:
             if last.agent and (best := evolution.rescore(last.agent)) is not last.agent:
                 _note_new_score(last.agent["score"], best["score"])
                 last = replace(last, agent=best, state=evolution.state())
+            folder.rewind(last)
             return self._evolve(folder, last, evolution)
 
     def _evolve(self, folder: RunFolder, last: Checkpoint, evolution: Evolution) -> Run:
         # Outside the engines torch has one thread: more would only spin, and change how sums round.
         deadline = last.seconds + (math.inf if self.max_seconds is None else self.max_seconds)
         evolution.is_watched = self.is_watched
-        folder.rewind(last)
         with Recorder(folder, last, evolution, self.compute) as recorder:
             run = Run.of(folder.path, last, self.compute, evolution, {})
             with _concluding_if_cut_short(recorder, evolution):

@@ -246,7 +246,7 @@ def test_a_bad_tell_is_refused_and_can_be_repeated(build):
 @pytest.mark.parametrize(("genes", "population"), [(10, 1), (0, 4), (10**6, 10**6)])
 def test_impossible_sizes_are_refused_before_allocating(build, genes, population):
     with pytest.raises(ValueError, match=r"population|gene|inputs"):
-        build(genes, population)
+        build(genes, population).ask()
 
 
 def test_a_genome_that_was_lucky_once_does_not_stay_the_champion(build):

@@ -35,7 +35,7 @@ def with_header(path, **changes):
         ),
         (lambda path: with_header(path, format=99), "from a newer neuroevo"),
         (lambda path: with_header(path, generation=1), "checksum"),
-        (lambda path: path.touch() or os.truncate(path, 2**33 + 1), "past the limit"),
+        (lambda path: path.touch() or os.truncate(path, 2**39 + 1), "past the limit"),
     ],
 )
 def test_a_damaged_foreign_or_newer_file_is_refused(write, cause, tmp_path):

@@ -10,7 +10,7 @@ import torch
 import neuroevo
 from neuroevo.engines import Compute
 from neuroevo.logs import layout
-from neuroevo.protocol import checkpoint, migrations, world
+from neuroevo.protocol import checkpoint, migrations, tables, world
 from tests import quick
 from tests.runs.outcomes import rows
 
@@ -51,6 +51,10 @@ def test_its_state_is_restored_whole(run):
         state = evolution.state()
     for name, value in last.state.items():
         if isinstance(value, dict) and not value:  # such as what is known of an env's shortcuts
+            continue
+        if name.endswith("made_with"):  # later settings may join those that it had
+            now, then = (tables.flattened(json.loads(each)) for each in (state[name], value))
+            assert {key: now[key] for key in then} == then
             continue
         assert torch.equal(state[name], value) if torch.is_tensor(value) else state[name] == value
 

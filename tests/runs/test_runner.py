@@ -1,6 +1,5 @@
 import errno
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -184,14 +183,14 @@ def test_two_writers_cannot_share_a_run(evolve):
 
 
 def test_a_full_disk_leaves_the_last_good_checkpoint(evolve, monkeypatch):
-    run, write = evolve("full", 2), Path.write_bytes
+    run, pieces = evolve("full", 2), Checkpoint._pieces
 
     def fill_disk(_):
-        def write_half(path, data):
-            write(path, data[: len(data) // 2])
+        def write_some(checkpoint):
+            yield next(pieces(checkpoint))
             raise OSError(errno.ENOSPC, "No space left on device")
 
-        monkeypatch.setattr(Path, "write_bytes", write_half)
+        monkeypatch.setattr(Checkpoint, "_pieces", write_some)
 
     with pytest.raises(OSError, match=r"No space left.*safetensors"):
         neuroevo.resume(run.path, generations=6, callback=fill_disk)

@@ -39,11 +39,12 @@ class EpisodeExperiment(EpisodeSettings):
         self._probe_env()
         return EpisodeProblem(self, compute)
 
-    def new_algorithm(self, device: str = "cpu") -> Algorithm[Any]:
+    def weight_counts(self) -> tuple[int, int]:
         policy = self.built_policy
-        layout = {} if policy.layout is None else {"layout": policy.layout}
-        options = {"choices": policy.choices, "seed": self.seed, "device": device}
-        return self.algorithm.build(policy.genes, **options, **layout)
+        return policy.genes, sum(each.numel() for each in policy.carried().values())
+
+    def new_algorithm(self, device: str = "cpu") -> Algorithm[Any]:
+        return self.algorithm_for(self.built_policy, self.seed, device)
 
     def open(self, snapshot: Snapshot, compute: Compute) -> Agent:
         own = world.installed().agents.get(self.env.id) if self.env.game else None

@@ -13,6 +13,7 @@ from neuroevo.asktell.problem import Champions, Problem, Scores
 from neuroevo.engines import Compute, Episodes, Matches, Task
 from neuroevo.engines.matches import gathered
 from neuroevo.policies import Policy
+from neuroevo.problems.episodes import large
 from neuroevo.problems.episodes.engines import Engines, InfoWantedError
 from neuroevo.problems.episodes.normalising import Normaliser
 from neuroevo.problems.episodes.pacing import Pace
@@ -32,6 +33,7 @@ from neuroevo.protocol.snapshot import Saved, Snapshot, prefixed, under
 
 class EpisodeProblem(Problem):
     def __init__(self, settings: EpisodeSettings, compute: Compute) -> None:
+        compute = large.compute_for(settings, compute)
         self.settings, self.compute = settings, compute
         self._normaliser = Normaliser(settings)
         self.steps = self._normaliser.first_steps
@@ -150,9 +152,11 @@ class EpisodeProblem(Problem):
         self._engines.close()
 
     def _train(self, task: Task, candidates: Candidates, games: Tensor) -> Episodes:
-        measure = self._normaliser.is_measuring
+        policy, measure = self.policy, self._normaliser.is_measuring
+        if self.compute.engine == "torch":
+            policy, candidates = large.in_short_form(policy, candidates)
         parts = [
-            (at, self._play(task, Matches.alone(self.policy, chunk, games[at], measure), False))
+            (at, self._play(task, Matches.alone(policy, chunk, games[at], measure), False))
             for at, chunk in candidates.chunks()
         ]
         return gathered(games.shape, parts) if len(parts) > 1 else parts[0][1]

@@ -13,15 +13,18 @@ from neuroevo.algorithms.box import Array
 from neuroevo.engines import Compute, ranks
 from neuroevo.problems.functions.caller import Caller
 from neuroevo.problems.functions.journal import HEAD, Journal
-from neuroevo.problems.functions.modules import MODULES_AT_ONCE, Modules, Together
+from neuroevo.problems.functions.modules import Modules, Nearby
 from neuroevo.problems.functions.spaces import Points, Space
+from neuroevo.problems.functions.together import Footprint, Together
 from neuroevo.problems.functions.workers import Workers
-from neuroevo.protocol.snapshot import Snapshot
+from neuroevo.protocol.snapshot import Snapshot, prefixed, under
 from neuroevo_envs.core.errors import describe
 
 _CHECKED_GENES = 256
 _MAX_REMEMBERED = 2**17
 _TOLERANCE = 1e-3
+_MAX_SENT_WEIGHTS = 2**22
+"""A worker process gets a copy of the module with each call."""
 
 
 class Calls:
@@ -33,9 +36,10 @@ class Calls:
         self._caller, self._space, self._is_batched = caller, space, batched
         self._width, self._remembers = caller.width, remembers
         threads = compute.threads if compute.device == "cpu" else 1
-        self._workers, self._ranks = Workers(caller, space, threads), ranks.count()
-        is_module = isinstance(space, Modules)
-        self._together = Together(space, caller.function, threads) if is_module else None  # type: ignore[arg-type]
+        self._together = Together(space, caller, threads) if isinstance(space, Modules) else None
+        is_heavy = isinstance(space, Modules) and space.weight_count > _MAX_SENT_WEIGHTS
+        self._workers = Workers(caller, space, 1 if is_heavy else threads)
+        self._ranks = ranks.count()
         self.is_together = False
         """Whether a generation's modules go through the function in one pass."""
         self.count = 0
@@ -51,8 +55,15 @@ class Calls:
     def fingerprint(self) -> int:
         return self._workers.fingerprint
 
+    @property
+    def takes_nearby(self) -> bool:
+        return bool(self._together and self._together.footprint)
+
     def of_candidates(self, points: Points, batch: tuple[Any, ...], key: int, room: float) -> Array:
         """Their rows, which are NaN past `room` calls. `key` tells this occasion from others."""
+        if isinstance(points, Nearby):  # a run on a module keeps room for whole generations
+            rows = self._rows(points, None, batch, key, self.is_together)
+            return rows.take(points.which.argsort().numpy(), 0)
         if not self._remembers:
             if room >= len(points):
                 return self._rows(points, None, batch, key, self.is_together)
@@ -82,19 +93,35 @@ class Calls:
         with torch.no_grad():
             return bool((asking.probe(self._space, point, batched=self._is_batched)[0] <= 0).all())
 
-    def try_together(self, point: Points, batch: tuple[Any, ...], row: Array) -> None:
-        """From now on, score modules in one pass if that gives a point's `row`. It costs a call."""
+    def try_nearby(self, point: Nearby, batch: tuple[Any, ...]) -> None:
+        """From now on, take `Nearby` points if the module runs on this one. It costs a call."""
         assert self._together
         self.count += 1
         try:
-            rows = self._together.values(point.expand(2, -1), batch)
+            self._together.measure(point, batch)
+        except Exception as error:
+            warnings.warn(
+                "each candidate gets a whole copy of the weights, which is slower, since the "
+                f"module cannot run on shared ones ({describe(error.__cause__ or error):.150})",
+                stacklevel=1,
+            )
+
+    def try_together(self, copies: Points, batch: tuple[Any, ...], row: Array) -> None:
+        """From now on, score modules in one pass if that gives two `copies` of a point its `row`.
+
+        It costs a call.
+        """
+        assert self._together
+        self.count += 1
+        try:
+            rows = self._together.values(copies, batch)
             self.is_together = rows.shape[1:] == row.shape and np.allclose(
                 rows, row, _TOLERANCE, _TOLERANCE**2, equal_nan=True
             )
             cause = "it gives another value there"
         except Exception as error:
             cause = f"{describe(error):.150}"
-        if batch and not self.is_together:
+        if batch and not self.is_together and self._together.block(copies, batch) > len(copies):
             warnings.warn(
                 "the candidates are scored one at a time, since torch.vmap cannot run the "
                 f"function ({cause}). It is faster if it uses only torch and returns a tensor",
@@ -123,7 +150,9 @@ class Calls:
             "first": np.empty(0) if self.first is None else self.first,
         }
         tensors = {name: torch.from_numpy(each) for name, each in arrays.items()}
-        return tensors | {"is_together": self.is_together}
+        footprint = self._together and self._together.footprint
+        measured = prefixed("footprint", footprint._asdict()) if footprint else {}
+        return tensors | measured | {"is_together": self.is_together}
 
     def restore(self, state: Snapshot) -> None:
         points = state["points"].numpy().reshape(-1, self._space.genes)
@@ -132,6 +161,9 @@ class Calls:
         self.first = state["first"].numpy() if len(state["first"]) else None
         self.is_together, self._spare = state["is_together"], {}
         self._set_aside(state["spare"].numpy())
+        if self._together:
+            measured = under("footprint", state)
+            self._together.footprint = Footprint(**measured) if measured else None
 
     def close(self) -> None:
         self._workers.close()
@@ -145,7 +177,10 @@ class Calls:
         self, points: Points, which: Array | None, batch: tuple[Any, ...], key: int, together: bool
     ) -> Array:
         """Those of the points at `which`, or of all. Each counts as a call."""
-        head = points[:: max(len(points) - 1, 1), :_CHECKED_GENES]  # the first and the last
+        if isinstance(points, Nearby):
+            head: Any = points.head(_CHECKED_GENES)
+        else:
+            head = points[:: max(len(points) - 1, 1), :_CHECKED_GENES]  # the first and the last
         checksum = zlib.crc32((head.cpu().numpy() if self._together else head).tobytes(), key)
         places = np.arange(len(points)) if which is None else which
         entries = np.empty((len(places), HEAD + self._width))
@@ -201,12 +236,16 @@ class Calls:
         if together:
             with suppress(Exception):  # a plain call shows the cause, if there is one
                 return self._together.values(points, batch)
+        call = self._together.call_singly if isinstance(points, Nearby) else self._workers.call
         with torch.no_grad():
-            self._workers.call(points, batch, rows)
+            call(points, batch, rows)
         return rows
 
     def _among_ranks(self, points: Points, batch: tuple[Any, ...], together: bool) -> Array:
-        owners = np.arange(len(points)) // (MODULES_AT_ONCE if together else 1) % self._ranks
+        block = 2 if isinstance(points, Nearby) else 1
+        if together and self._together:
+            block = self._together.block(points, batch)
+        owners = np.arange(len(points)) // block % self._ranks
         own = self._here(points[np.flatnonzero(owners == ranks.own())], batch, together, [])
         shares = ranks.gathered_rows(
             torch.from_numpy(np.array(own, float).reshape(-1, self._width))

@@ -8,11 +8,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from torch import nn
-
 from neuroevo.algorithms import ALGORITHMS
 from neuroevo.algorithms.box import checked_bounds
 from neuroevo.algorithms.cma.search import usual_population
+from neuroevo.networks.perturbed import LARGE
 from neuroevo.protocol import tables
 
 Table = dict[str, Any]
@@ -21,16 +20,37 @@ _CALLS_PER_NUMBER, _MOST_CALLS = 10_000, 1_000_000
 _CALLS_PER_RANGE, _CALLS_FOR_A_MODULE = 100, 400_000
 _CELLS = 256
 _SMALL_MODULE = 100
+_CALLS_FOR_A_LARGE_MODULE = 20_000
+_FOR_A_LARGE_MODULE = {
+    # It is most likely trained, so steps are small beside its weights, and nothing decays them.
+    "population": 64,
+    "rank": 1,
+    "sigma": 0.1,
+    "learning_rate": 0.025,
+    "sigma_half_life": 300,
+    "learning_rate_half_life": 150,
+    "sigma_min": 0.01,
+    "learning_rate_min": 0.001,
+}
 
 
-def added_to(table: Table) -> Table:
-    """The table is not checked yet. Where it is faulty, its own validation says so."""
+def added_to(table: Table, weights: int | None) -> Table:
+    """The table is not checked yet. Where it is faulty, its own validation says so.
+
+    `weights` counts those to evolve, if it has a module that is at hand.
+    """
+    is_large = (weights or 0) >= LARGE
     with suppress(TypeError, ValueError, ZeroDivisionError, OverflowError):
         if table.get("evaluations") is None and "generations" not in table:
-            table = table | {"evaluations": _budget(table)}
+            table = table | {
+                "evaluations": _CALLS_FOR_A_LARGE_MODULE if is_large else _budget(table)
+            }
         if isinstance(asked := table.get("algorithm", {}), Mapping):
-            kind = tables.get(asked, "kind", _usual_kind(table))
+            kind = tables.get(asked, "kind", _usual_kind(table, weights))
             usual = _algorithm(table, kind.lower() if isinstance(kind, str) else "", asked)
+            if is_large and str(kind).lower() in ("es", "ars"):
+                is_per_gene = tables.get(asked, "sigma_learning_rate")
+                usual = _FOR_A_LARGE_MODULE | ({"rank": 0} if is_per_gene else {})
             if tables.get(asked, "sigma") is not None:  # the usual floor might lie above it
                 usual.pop("sigma_min", None)
             if tables.get(asked, "learning_rate") is not None:
@@ -40,7 +60,7 @@ def added_to(table: Table) -> Table:
 
 
 def _genes(table: Table) -> int:
-    """For a module, which is not imported here, a usual number."""
+    """For a module, a usual number."""
     if table.get("module") is not None:
         return 1000
     if table.get("shape") is not None:
@@ -56,17 +76,13 @@ def _budget(table: Table) -> int:
     return max(min(each * _genes(table), _MOST_CALLS), 1)
 
 
-def _usual_kind(table: Table) -> str:
+def _usual_kind(table: Table, weights: int | None) -> str:
     if table.get("descriptor_count"):
         return "map_elites"
     if table.get("objectives", 1) != 1:
         return "nsga2"
-    if table.get("data") is None:
-        return "restarts"
-    module = table.get("module")
-    weights = module.parameters() if isinstance(module, nn.Module) else None
-    is_small = weights and sum(w.numel() for w in weights if w.requires_grad) <= _SMALL_MODULE
-    return "restarts" if is_small else "es"
+    most_for_cma = LARGE - 1 if table.get("data") is None else _SMALL_MODULE
+    return "es" if (weights or 0) > most_for_cma else "restarts"
 
 
 def _algorithm(table: Table, kind: str, asked: Mapping[str, Any]) -> Table:

@@ -9,6 +9,7 @@ import torch
 from neuroevo.algorithms import Algorithm, AlgorithmSettings
 from neuroevo.asktell.loop import AskTell
 from neuroevo.engines import Compute
+from neuroevo.problems.functions.modules import Modules, evolved_in
 from neuroevo.problems.functions.problem import FunctionProblem
 from neuroevo.problems.functions.ranking import HUGE
 from neuroevo.problems.functions.settings import FunctionSettings
@@ -27,10 +28,19 @@ class FunctionExperiment(FunctionSettings):
     def new_problem(self, compute: Compute) -> FunctionProblem:
         return FunctionProblem(self, compute)
 
+    def weight_counts(self) -> tuple[int, int]:
+        if not self.module:
+            return self.new_space().genes, 0
+        module = self._at_hand("module")
+        genes = sum(each.numel() for each in evolved_in(module).values())
+        return genes, sum(each.numel() for each in module.parameters()) - genes
+
     def new_algorithm(self, device: str = "cpu") -> Algorithm[Any]:
         """Only a module's genomes are worth keeping on a GPU."""
         space, settings = self.new_space(), self._signed_algorithm
-        known = {"variables": space.variables} if settings.takes_variables else {}
+        known: dict[str, Any] = {"variables": space.variables} if settings.takes_variables else {}
+        if settings.noise_rank and isinstance(space, Modules):
+            known["weight_shapes"] = space.shapes
         where = device if self.module else "cpu"
         return settings.build(space.genes, choices=None, seed=self.seed, device=where, **known)
 

@@ -1,24 +1,23 @@
-"""A torch module's weights as a genome, and many such modules scored in one pass."""
+"""A torch module's weights as a genome."""
 
 import copy
-import queue
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call, vmap
 
-from neuroevo.algorithms.box import Array, Box, Variables
+from neuroevo.algorithms.box import Box, Variables
+from neuroevo.algorithms.noise import Samples
+from neuroevo.networks.perturbed import Own, Perturbed, hollow
 from neuroevo.problems.functions.spaces import Points, Space
 from neuroevo.protocol.snapshot import Snapshot, prefixed, under
 from neuroevo_envs.core.errors import InputError
-from neuroevo_envs.processes.pools import in_threads
 
-MODULES_AT_ONCE = 32
-"""The same whatever the threads and ranks, so that sums round alike."""
 _LEAST_SCALE = 1 / 8
 """Of the median tensor's, so that a bias of zeros can move."""
 
@@ -32,42 +31,61 @@ class Modules(Space):
     def __init__(self, module: nn.Module, bounds: Any, device: str) -> None:
         if any(map(nn.parameter.is_lazy, module.parameters())):
             raise InputError("the module has lazy layers: call it on a batch first")
-        self.template = template = copy.deepcopy(module).to(device).eval()
-        floats = {
-            k: v for k, v in template.named_parameters() if v.is_floating_point() and v.numel()
-        }
-        free = {name: each for name, each in floats.items() if each.requires_grad} or floats
-        if not free:
+        module = copy.deepcopy(module).to(device).eval()
+        if not (free := evolved_in(module)):
             raise InputError(f"{type(module).__name__} has no parameters to evolve")
-        self._free = {name: each.detach() for name, each in free.items()}
+        self.template = hollow(module, free)
+        """Its evolved parameters hold no weights."""
+        self._free = {name: self.template.get_parameter(name).detach() for name in free}
+        self.shapes = [each.shape for each in free.values()]
         self._sizes = [each.numel() for each in free.values()]
+        self.weight_count = sum(each.numel() for each in module.parameters())
+        """With those that are frozen."""
         is_double = any(each.dtype == torch.float64 for each in free.values())
         self._dtype = torch.float64 if is_double else torch.float32
-        self.start = self.point_in(prefixed("weights", self._free))
-        if not self.start.isfinite().all():
+        self.start = self.point_in(prefixed("weights", free))
+        if not all(each.isfinite().all() for each in free.values()):
             raise InputError("the module has a weight that is NaN or infinite")
-        self.variables = Variables.real(np.zeros(sum(self._sizes), bool))
         self._ends = None if bounds is None else self._checked_ends(bounds)
-        self._set_scales(_scales_of(list(self._free.values())))
-        self._origin = self.start[:0]
+        self._scales = _scales_of(list(free.values()))
+        self._origin = self.start.new_empty(0, self.genes)
         """The weights that a genome of zeros stands for, if not zeros."""
-        self._working = copy.deepcopy(template)
+
+    @property
+    def genes(self) -> int:
+        return sum(self._sizes)
+
+    @cached_property
+    def variables(self) -> Variables:  # type: ignore[override]
+        return Variables.real(np.zeros(self.genes, bool))
 
     def points(self, genomes: Tensor) -> Points:
-        weights = genomes.to(self._scale) * self._scale
+        weights = genomes.to(self.start, copy=True)
+        for part, scale in zip(weights.split(self._sizes, 1), self._scales.tolist(), strict=True):
+            part.mul_(scale)
         if len(self._origin):
             weights += self._origin
         return weights.clamp_(*self._ends) if self._ends else weights
 
     def genomes(self, points: Points) -> Tensor:
-        genomes: Tensor = (points - self._origin if len(self._origin) else points) / self._scale
+        genomes: Tensor = points - self._origin if len(self._origin) else points.clone()
+        for part, scale in zip(genomes.split(self._sizes, 1), self._scales, strict=True):
+            part.div_(scale.to(part))
         return genomes
+
+    def nearby(self, samples: Samples) -> "Nearby":
+        """All of those genomes as points. It knows nothing of bounds."""
+        centre = self.points(samples.mean[None])
+        means = {name: each[0] for name, each in self.parts(centre).items()}
+        perturbed = Perturbed(means, samples.noise.factoring, self._scales.tolist())
+        in_pairs = torch.arange(2 * samples.noise.pairs).view(2, -1).T.flatten()
+        return Nearby(samples, perturbed, in_pairs)
 
     def narrow(self, around: Points, share: float) -> None:
         """Shrink what any step does to that share, and keep the genome of the point `around`."""
         origin = self._origin if len(self._origin) else torch.zeros_like(around)
         self._origin = around.lerp(origin, share)
-        self._set_scales(self._scales * share)
+        self._scales = self._scales * share
 
     def arguments(self, points: Points) -> Iterator[nn.Module]:
         """One module, whose tensors are all set anew each time, since a call may change any."""
@@ -109,16 +127,16 @@ class Modules(Space):
     def restore(self, state: Snapshot) -> None:
         if not torch.equal(state["sizes"], torch.tensor(self._sizes)):
             raise InputError("the run was made with a module whose parameters have other shapes")
-        self._set_scales(state["scales"])
+        self._scales = state["scales"]
         self._origin = state["origin"].to(self.start)
         _assign(self._fixed(), under("fixed", state))
 
+    @cached_property
+    def _working(self) -> nn.Module:
+        return copy.deepcopy(self.template)
+
     def _fixed(self) -> dict[str, Tensor]:
         return {k: v for k, v in _tensors_of(self.template).items() if k not in self._free}
-
-    def _set_scales(self, scales: Tensor) -> None:
-        self._scales = scales
-        self._scale = scales.repeat_interleave(torch.tensor(self._sizes)).to(self.start)
 
     def _checked_ends(self, bounds: Any) -> tuple[Tensor, Tensor]:
         box = Box.of(bounds, self.genes, self._dtype)
@@ -128,41 +146,38 @@ class Modules(Space):
         return low, high
 
 
-class Together:
-    """Calls the function once for many points, through `torch.vmap`."""
+@dataclass(frozen=True)
+class Nearby:
+    """Points that are never formed whole: each is the mean's weights and a step from them."""
 
-    def __init__(self, space: Modules, function: Callable[..., Any], threads: int) -> None:
-        self._space, self._function, self._threads = space, function, threads
-        self._idle: queue.SimpleQueue[_Scoring] = queue.SimpleQueue()
+    samples: Samples
+    perturbed: Perturbed
+    which: Tensor
+    """Those of `samples` that it holds. Mirrored ones are neighbours, to draw their noise once."""
 
-    def values(self, points: Points, batch: tuple[Any, ...]) -> Array:
-        """[N, values]. It raises if the function or the module does what vmap cannot."""
-        blocks = [(block, batch) for block in points.split(MODULES_AT_ONCE)]
-        if self._threads == 1 or len(blocks) == 1:
-            return np.concat([self._of_block(each) for each in blocks])
-        return np.concat(list(in_threads(self._of_block, blocks, self._threads)))
+    @property
+    def width(self) -> int:
+        return self.samples.noise.factoring.width
 
-    def _of_block(self, work: tuple[Points, tuple[Any, ...]]) -> Array:
-        points, batch = work
-        try:
-            scoring = self._idle.get_nowait()
-        except queue.Empty:  # a call swaps the module's tensors, so each thread needs its own
-            scoring = _Scoring(copy.deepcopy(self._space.template), self._function)
-        parts = {f"module.{name}": each for name, each in self._space.parts(points).items()}
-        with torch.no_grad():
-            values = vmap(lambda own: functional_call(scoring, own, batch))(parts)
-        self._idle.put(scoring)
-        columns = values if isinstance(values, tuple | list) else [values]
-        return np.hstack([each.reshape(len(points), -1).double().cpu().numpy() for each in columns])
+    def own(self) -> Own:
+        return self.perturbed.own(self.samples.steps(self.which))
+
+    def head(self, genes: int) -> Tensor:
+        """So many numbers of its mean and of its first step, which tell it from any other."""
+        return torch.cat([self.samples.mean[:genes], self.samples.steps(self.which[:1])[0, :genes]])
+
+    def __len__(self) -> int:
+        return len(self.which)
+
+    def __getitem__(self, index: Any) -> Self:
+        return replace(self, which=self.which[index])
 
 
-class _Scoring(nn.Module):
-    def __init__(self, module: nn.Module, function: Callable[..., Any]) -> None:
-        super().__init__()
-        self.module, self._call = module, [function]  # in a list, since it may be a module too
-
-    def forward(self, *batch: Any) -> Any:
-        return self._call[0](self.module, *batch)
+def evolved_in(module: nn.Module) -> dict[str, Tensor]:
+    """Its parameters by name, but for frozen ones, unless all are."""
+    floats = {k: v for k, v in module.named_parameters() if v.is_floating_point() and v.numel()}
+    free = {name: each for name, each in floats.items() if each.requires_grad} or floats
+    return {name: each.detach() for name, each in free.items()}
 
 
 def _tensors_of(module: nn.Module) -> dict[str, Tensor]:
@@ -184,6 +199,6 @@ def _assign(own: dict[str, Tensor], stored: Snapshot) -> None:
 
 
 def _scales_of(weights: list[Tensor]) -> Tensor:
-    sizes = [float(each.double().square().mean().sqrt()) for each in weights]
+    sizes = [float(each.to(torch.float64, copy=True).square_().mean().sqrt()) for each in weights]
     least = _LEAST_SCALE * float(np.median([size for size in sizes if size] or [1 / _LEAST_SCALE]))
     return torch.tensor([max(size, least) for size in sizes], dtype=torch.float64)

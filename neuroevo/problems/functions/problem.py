@@ -3,6 +3,8 @@
 import math
 import time
 import warnings
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +15,17 @@ from torch import Tensor
 from neuroevo import seeds
 from neuroevo.algorithms import Algorithm
 from neuroevo.algorithms.box import Array
-from neuroevo.algorithms.candidates import GENES_AT_ONCE, Candidates
+from neuroevo.algorithms.candidates import Candidates
 from neuroevo.algorithms.mirrored import MirroredSettings
+from neuroevo.algorithms.noise import Noise, Samples
 from neuroevo.asktell.problem import Champions, Problem, Scores
 from neuroevo.engines import Compute, ranks
+from neuroevo.networks.factors import Factoring
+from neuroevo.networks.perturbed import LARGE
 from neuroevo.problems.functions.batches import Batches
 from neuroevo.problems.functions.calls import Calls
 from neuroevo.problems.functions.judging import Judge
-from neuroevo.problems.functions.modules import Modules
+from neuroevo.problems.functions.modules import Modules, Nearby
 from neuroevo.problems.functions.ranking import HUGE, fitness_of
 from neuroevo.problems.functions.settings import FunctionSettings
 from neuroevo.problems.functions.spaces import Points
@@ -118,15 +123,14 @@ class FunctionProblem(Problem):
     def evaluate(self, candidates: Candidates, generation: int) -> Scores:
         calls, batch = self._calls, (self._batches.next(),) if self._batches else ()
         is_exact, before = not (batch or self.settings.noisy or calls.is_together), calls.count
-        parts = []
-        for at, genomes in candidates.chunks():
-            points = self.space.points(genomes)
-            if generation == at.start == 0 and not self.settings.module:
+        parts: list[tuple[Array, Array]] = []
+        for points in self._points_of(candidates):
+            if generation == len(parts) == 0 and not self.settings.module:
                 points[0] = self._start[0]  # it gets no call of its own
             room = self._budget - calls.count
             rows = calls.of_candidates(points, batch, generation % 2**32, room)
             fitness = self._fitness_of(rows)
-            if is_exact:
+            if is_exact and not isinstance(points, Nearby):
                 top = int(fitness[:, 0].argmax())
                 if self._merit is None or fitness[top, 0] > self._merit:
                     self._merit = float(fitness[top, 0])
@@ -250,12 +254,33 @@ class FunctionProblem(Problem):
         self._calls.close()
 
     def _check_budget(self) -> None:
-        population = self.settings.algorithm.population
-        if self._judge and (least := population + 2 * self._judge.cost(0) + 1) > self._budget:
+        population, trials = self.settings.algorithm.population, 1 + self._may_share_weights()
+        if self._judge and (least := population + 2 * self._judge.cost(0) + trials) > self._budget:
             raise InputError(
                 f"evaluations should be at least {least:,}: a generation takes {population:,}, and "
                 "choosing the best takes the rest. Raise it, or lower algorithm.population"
             )
+
+    def _may_share_weights(self) -> bool:
+        """Whether candidates are worth trying as `Nearby` points."""
+        if not isinstance(self.space, Modules) or self.settings.bounds:
+            return False
+        return self.settings.algorithm.noise_rank > 0 or self.space.weight_count >= LARGE
+
+    def _points_of(self, candidates: Candidates) -> Iterator[Points]:
+        if candidates.samples and self._calls.takes_nearby:
+            assert isinstance(self.space, Modules)
+            return iter([self.space.nearby(candidates.samples)])
+        return (self.space.points(genomes) for _, genomes in candidates.chunks())
+
+    def _around_start(self, count: int, sigma: float, purpose: str) -> Samples:
+        assert isinstance(self.space, Modules)
+        seed, mean = self.settings.seed, self.space.genomes(self._start)[0]
+        factoring = Factoring(self.space.shapes, self.settings.algorithm.noise_rank)
+        noise = Noise(
+            factoring, count // 2, lambda key: seeds.generator(seed, purpose + key, 0, mean.device)
+        )
+        return Samples(mean.float(), sigma, noise)
 
     def _fitness_of(self, rows: Array) -> Array:
         violations = rows[:, -1] if self.settings.constraints else None
@@ -296,8 +321,13 @@ class FunctionProblem(Problem):
         settings, start = self.settings, self._start
         row, error, first = judge.verdict(start, judge.repeats(0), "start")
         self._crown(start, row, 0, error)
+        copies: Points = start.expand(2, -1)
+        if isinstance(self.space, Modules) and self._may_share_weights():
+            unmoved = self.space.nearby(self._around_start(2, 0, "trial"))
+            self._calls.try_nearby(unmoved[:1], judge.batches[0])
+            copies = unmoved if self._calls.takes_nearby else copies
         if not (settings.noisy or settings.constraints or settings.descriptors):
-            self._calls.try_together(start, judge.batches[0], first)
+            self._calls.try_together(copies, judge.batches[0], first)
 
     def _narrow_steps(self, algorithm: MirroredSettings) -> None:
         """Steps that suit a new module would ruin a trained one. They shrink until some do well."""
@@ -305,25 +335,23 @@ class FunctionProblem(Problem):
         assert self._judge
         space, count = self.space, min(_TRIAL_STEPS, algorithm.population)
         batch = (self._batches.next(),) if self._batches else ()
-        generator = seeds.generator(self.settings.seed, "narrowing")
-        genome, needed = space.genomes(self._start), 1
+        is_large = space.genes >= LARGE  # its steps start small
         for attempt in range(_NARROWINGS):
             spent = self.steps + count + 1 + algorithm.population
             if spent + self._judge.cost(spent) > self._budget:
                 return
+            samples = self._around_start(count, algorithm.sigma, f"narrowing {attempt}")
             fitness = []
-            for first in range(0, count + 1, size := max(GENES_AT_ONCE // space.genes, 2)):
-                noise = torch.randn(min(size, count + 1 - first), space.genes, generator=generator)
-                noise[0] *= first > 0  # the start comes first
-                points = space.points(genome + algorithm.sigma * noise.to(genome))
+            for points in chain([self._start], self._points_of(Candidates.around(samples))):
                 rows = self._calls.of_candidates(points, batch, 2**31 + attempt, math.inf)
                 fitness += self._fitness_of(rows)[:, 0].tolist()
             # Only a value that moves in jumps, as accuracy does, needs the widest steps.
-            is_too_wide = attempt == 0 and len(set(fitness)) == len(fitness)
+            is_widest = attempt == 0 and not is_large
+            needed = 1 if is_widest else max(count // 8, 1)
+            is_too_wide = is_widest and len(set(fitness)) == len(fitness)
             if not is_too_wide and sum(each >= fitness[0] for each in fitness[1:]) >= needed:
                 return
             space.narrow(self._start, _NARROWING)
-            needed = max(count // 8, 1)
 
     def _hold_contest(self, champions: Champions, generation: int) -> None:
         assert self._judge

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -15,7 +16,7 @@ from neuroevo.algorithms.box import Array
 from neuroevo.asktell.experiment import AskTellExperiment
 from neuroevo.problems.functions import defaults
 from neuroevo.problems.functions.caller import Caller
-from neuroevo.problems.functions.modules import Modules
+from neuroevo.problems.functions.modules import Modules, evolved_in
 from neuroevo.problems.functions.spaces import Dicts, Space, Vectors
 from neuroevo.problems.functions.stored_ranges import StoredRange
 from neuroevo.protocol.experiment import MAX_GENERATIONS, Wording
@@ -199,7 +200,9 @@ class FunctionSettings(AskTellExperiment):
     def _add_defaults(cls, table: Any) -> Any:
         if not isinstance(table, Mapping):
             return table
-        return defaults.added_to({choose(k, cls.model_fields, "key"): v for k, v in table.items()})
+        table = {choose(key, cls.model_fields, "key"): value for key, value in table.items()}
+        is_stored = all(k in table for k, v in cls.model_fields.items() if v.default is not None)
+        return defaults.added_to(table, _weights_in(table.get("module"), may_import=not is_stored))
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
@@ -252,3 +255,16 @@ class FunctionSettings(AskTellExperiment):
                 f"{self.descriptor_count}. An archive's algorithm.cells has an item for each"
             )
         algorithm.check_objectives(self.objectives)
+
+
+def _weights_in(source: Any, *, may_import: bool) -> int | None:
+    """How many a table's `module` has to evolve, if that can be told."""
+    if source is None:
+        return None
+    with suppress(Exception), torch.random.fork_rng(devices=[]):  # the run reports any fault
+        source = marked.get(source, source)
+        if may_import and not isinstance(source, nn.Module):
+            source = import_named(source) if isinstance(source, str) else source
+            source = source if isinstance(source, nn.Module) else source()
+        return sum(each.numel() for each in evolved_in(source).values())
+    return None

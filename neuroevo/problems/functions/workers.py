@@ -33,7 +33,7 @@ class Workers:
         """Append each point's row to the empty `rows`, which keeps those before any error."""
         while len(rows) < len(points):
             rest = points[len(rows) :]
-            if not (self._is_slow and self._wanted > 1):
+            if not (self._is_slow and min(self._wanted, len(points)) > 1):
                 self._call_here(rest, batch, rows)
             elif len(ready := self._ready(len(points))) > 1:
                 self._share_out(ready, rest, batch, rows)

@@ -45,15 +45,13 @@ class SelfPlayExperiment(SelfPlaySettings):
             )
         return (LeagueProblem if len(self.sides) > 1 else TeamProblem)(self, compute)
 
+    def weight_counts(self) -> tuple[int, int]:
+        return self.lineup.genes, 0
+
     def new_algorithm(self, device: str = "cpu") -> Algorithm[Any]:
+        seed = self.seed
         parts = [
-            self.algorithm.build(
-                policy.genes,
-                choices=policy.choices,
-                seed=seeds.derive(self.seed, "role", role) if role else self.seed,
-                device=device,
-                **({} if policy.layout is None else {"layout": policy.layout}),
-            )
+            self.algorithm_for(policy, seeds.derive(seed, "role", role) if role else seed, device)
             for role, policy in enumerate(self.lineup.policies)
         ]
         return SideBySide(parts) if len(parts) > 1 else parts[0]

@@ -5,15 +5,18 @@ network, so it is found by play: the steps shrink until a fair share of them do 
 That is close to the one-fifth success rule (Rechenberg, 1973).
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from neuroevo import seeds
+from neuroevo.algorithms.candidates import GENES_AT_ONCE
 from neuroevo.asktell.problem import first_objective
-from neuroevo.engines import Engine
+from neuroevo.engines import Engine, Episodes
+from neuroevo.engines.matches import gathered
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.protocol.evolution import FitnessFunction
 
@@ -43,14 +46,19 @@ class Trial:
         self.experiment, self.start = experiment, start
         self._engine, self._function = engine, function
         self._seeds = experiment.training_seeds(_GENERATION, (_MUTANTS, 1))
-        self._own = engine.play(start.expand(_MUTANTS, -1), self._seeds)
+        self._own = self._played([start] * _MUTANTS)
         if (games := experiment.fitness.count(max(float(self._own["steps"].mean()), 1))) > 1:
             self._seeds = experiment.training_seeds(_GENERATION, (_MUTANTS, games))
-            self._own = engine.play(start.expand(_MUTANTS, -1), self._seeds)
+            self._own = self._played([start] * _MUTANTS)
 
-    def successes(self, genomes: Tensor, tie: float = 0.5) -> float:
-        """The share of `genomes` that beat the start. Each that equals it counts as `tie`."""
-        played, count = self._engine.play(genomes, self._seeds[: len(genomes)]), len(genomes)
+    def successes(self, genomes: Iterable[Tensor], tie: float = 0.5) -> float:
+        """The share of `genomes` that beat the start, or 1 if there are none.
+
+        Each that equals it counts as `tie`.
+        """
+        if not (played := self._played(genomes)):
+            return 1
+        count = len(played["reward"])
         blank = torch.zeros_like(played["reward"])  # a flag is absent where no episode has it
         both = {
             name: torch.cat([played.get(name, blank), self._own.get(name, blank)[:count]])
@@ -64,8 +72,17 @@ class Trial:
     def is_untrained(self) -> bool:
         """Whether the same weights with random signs play about as well."""
         dice = seeds.generator(self.experiment.seed, "first steps")
-        signs = 2 * torch.randint(2, (_MUTANTS, len(self.start)), generator=dice) - 1
-        return self.successes(self.start * signs, tie=0) >= _ENOUGH_SUCCESSES
+        flips = (torch.randint(2, self.start.shape, generator=dice) for _ in range(_MUTANTS))
+        others = (self.start * (2 * each - 1) for each in flips)
+        return self.successes(others, tie=0) >= _ENOUGH_SUCCESSES
+
+    def _played(self, genomes: Iterable[Tensor]) -> Episodes:
+        """Only a few large genomes are held at once."""
+        rest, parts, count = iter(genomes), [], 0
+        while some := list(islice(rest, max(GENES_AT_ONCE // len(self.start), 1))):
+            at = slice(count, count := count + len(some))
+            parts.append((at, self._engine.play(torch.stack(some), self._seeds[at])))
+        return gathered((count, self._seeds.shape[1]), parts)
 
 
 def sized_by(trial: Trial, asked: Collection[str]) -> dict[str, Any]:
@@ -75,8 +92,8 @@ def sized_by(trial: Trial, asked: Collection[str]) -> dict[str, Any]:
         smaller = _scaled(trial.experiment, _SHRINKAGE**-shrinkings, asked)
         if smaller == sizes:
             break
-        sizes, mutants = smaller, _mutants(trial, smaller)
-        if not len(mutants) or trial.successes(mutants) >= _ENOUGH_SUCCESSES:
+        sizes = smaller
+        if trial.successes(_mutants(trial, sizes)) >= _ENOUGH_SUCCESSES:
             break
     return sizes
 
@@ -103,7 +120,7 @@ def _scaled(experiment: EpisodeExperiment, scale: float, asked: Collection[str])
     return {key: float(f"{size:.2g}") for key, size in sizes.items() if key not in asked}
 
 
-def _mutants(trial: Trial, sizes: dict[str, Any]) -> Tensor:
+def _mutants(trial: Trial, sizes: dict[str, Any]) -> Iterator[Tensor]:
     """Some of the first generation that the algorithm would make with these sizes."""
     experiment = trial.experiment
     population = max(experiment.algorithm.population, 2 * _MUTANTS)
@@ -111,5 +128,6 @@ def _mutants(trial: Trial, sizes: dict[str, Any]) -> Tensor:
     algorithm = experiment.model_copy(update={"algorithm": settings}).new_algorithm()
     algorithm.start_from(trial.start[None])
     candidates = algorithm.ask_lazily()
-    genomes = candidates.rows(torch.arange(candidates.count)[-2 * _MUTANTS :])
-    return genomes[(genomes != trial.start).any(1)][:_MUTANTS]
+    places = torch.arange(candidates.count)[-2 * _MUTANTS :]
+    genomes = (candidates.rows(each)[0] for each in places.split(1))
+    return islice((each for each in genomes if (each != trial.start).any()), _MUTANTS)

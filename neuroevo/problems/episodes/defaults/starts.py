@@ -7,7 +7,9 @@ from neuroevo.engines import Compute, make_engine
 from neuroevo.engines.compute import torch_threads
 from neuroevo.policies import ModulePolicy
 from neuroevo.problems.episodes.defaults import experiment_for, first_steps
+from neuroevo.problems.episodes.defaults.sizes import suited_to_size
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
+from neuroevo.problems.episodes.large import compute_for
 from neuroevo.problems.episodes.normalising import Normaliser
 from neuroevo.problems.episodes.starting import acts_alike, genomes_in
 from neuroevo.protocol import tables
@@ -32,7 +34,8 @@ def suited_to_start(
     changes = tables.merged({}, changes)
     if saved:
         experiment = _with_policy_of(saved, experiment, changes)
-    elif isinstance(policy := experiment.built_policy, ModulePolicy):
+    experiment = suited_to_size(experiment, changes)
+    if not saved and isinstance(policy := experiment.built_policy, ModulePolicy):
         is_open = tables.get(tables.get(changes, "policy", {}), "outputs") is None
         if is_open and policy.falls_short():  # clipped, all its genomes would act alike
             return experiment.with_changes({"policy.outputs": "scores"})
@@ -81,6 +84,6 @@ def _first_steps(
             return {}
         start, policy = first, Normaliser(experiment).policy
     task = experiment.training_env.played(twin=function is None)  # it may ask for `info`
-    with make_engine(task, policy, compute) as engine:
+    with make_engine(task, policy, compute_for(experiment, compute)) as engine:
         trial = first_steps.Trial(experiment, engine, start, function)
         return {} if not saved and trial.is_untrained() else first_steps.sized_by(trial, asked)

@@ -12,12 +12,13 @@ import torch
 from torch import Tensor
 
 from neuroevo import seeds
-from neuroevo.algorithms.candidates import Candidates
+from neuroevo.algorithms.candidates import GENES_AT_ONCE, Candidates
 from neuroevo.engines import Episodes
 from neuroevo.engines.matches import SEEN
 from neuroevo.policies import Inputs
 from neuroevo.policies.cnn import Pixels
 from neuroevo.policies.inputs import Moments, Statistics, spread_of
+from neuroevo.problems.episodes.large import in_short_form
 from neuroevo.problems.episodes.normalising import sampling
 from neuroevo.problems.episodes.normalising.readings import clipped_share, scale_of
 from neuroevo.problems.episodes.scoring import scores
@@ -159,14 +160,16 @@ class Normaliser:
     ) -> tuple[Tensor, int]:
         """The ordinary readings of more games. The best genomes play half, as they go furthest."""
         wanted = round(_LOOK_STEPS / max(float(played["steps"].mean()), 1))
+        policy, candidates = in_short_form(self.policy, candidates)
         count = min(max(wanted, _LOOK_EPISODES[0]), _LOOK_EPISODES[-1])
+        count = min(count, max(GENES_AT_ONCE // candidates.genes, 2))
         ranking = (-scores(played).mean(1).cpu()).argsort(stable=True)
         best = torch.arange(count // 2) % min(len(ranking), _LOOK_EPISODES[0] // 2)
         others = torch.linspace(0, len(ranking) - 1, count - len(best)).long()
         genomes = candidates.rows(ranking[torch.cat([best, others])]).cpu()
         games = self._settings.training_seeds(generation, (count,))
         tasks = self._settings.at(generation).training_envs
-        readings, steps = sampling.of_genomes(tasks, games, self.policy, genomes)
+        readings, steps = sampling.of_genomes(tasks, games, policy, genomes)
         return readings.ordinary(), steps
 
     def _reconsider(self, doubted: Tensor, sampled: Tensor, recent: Moments) -> None:
