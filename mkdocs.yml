@@ -1,6 +1,7 @@
 site_name: neuroevo
 use_directory_urls: false
 hooks: [docs/mkdocs_hooks.py]
+extra_css: [docs/site.css]
 
 theme:
   name: readthedocs

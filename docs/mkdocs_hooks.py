@@ -10,7 +10,7 @@ from neuroevo.__main__ import COMMANDS, run
 
 ROOT = Path(__file__).parents[1]
 _PUBLISHED = (
-    *("README.md", "CHANGELOG.md", "docs/**/*.md", "docs/images/*"),
+    *("README.md", "CHANGELOG.md", "docs/**/*.md", "docs/images/*", "docs/site.css"),
     *("studies/*.md", "studies/*.py", "studies/images/*", "examples/*.py", "experiments/*.toml"),
 )
 

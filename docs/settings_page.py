@@ -31,6 +31,11 @@ _INTRODUCTION = """\
 Write a setting in [an experiment file](experiments.md), or change it with `--set`, as in
 `--set algorithm.population=200`. These are the defaults of an experiment file. `train --env` and
 `minimize` choose many of their own, and a run's `config.toml` shows the values that it had.
+
+`[env]` names the env with `id`, and passes its other keys to it. See
+[your own env](../how-to/own-env.md). In `[algorithm]` and `[policy]`, `kind` decides which other
+keys there are. By default it is `ga` and `mlp`. It may also name
+[your own class](../how-to/plugins.md), as in `my_module:MyPolicy`.
 """
 _DESCRIBED_APART = {"algorithm", "policy", "env", "kind"}
 _NO_REAL_LIMIT = 10**6

@@ -1,4 +1,4 @@
-"""A game of your own: move a paddle to catch falling balls. docs/how-to/own-game.md explains it.
+"""A game of your own: move a paddle to catch falling balls. See docs/how-to/own-game.md.
 
 python -m neuroevo.train --env examples.catch:Catch-v0 --target 20
 """

@@ -1,7 +1,7 @@
 """Does selection work in the meadow? `python studies/meadow_selection.py [FOLDER]`
 
 Trains the bundled experiment on five seeds, or reuses the runs in FOLDER, and prints the tables of
-docs/games/meadow.md. All figures are of each run's last meadow, not its best.
+studies/meadow.md. All figures are of each run's last meadow, not its best.
 """
 
 import sys

@@ -109,7 +109,16 @@ class Pixels(Inputs):
 
 
 class CNN(Policy, settings=CNNSettings):
-    """Convolutions of 3 × 3 without padding, which halve a large image, and then an MLP."""
+    """Convolutions of 3 × 3 without padding, which halve a large image, and then an MLP.
+
+    Args:
+        observation_space: A `Box` of 2 to 4 dimensions. Stacked frames become channels.
+        action_space: The env's.
+        channels: The channels of each convolution.
+        hidden: The size of each hidden layer after them.
+        activation: A name such as `"relu"` or `"tanh"`.
+        channels_first: Whether channels are the first axis. By default, the shape decides.
+    """
 
     inputs: Pixels
 

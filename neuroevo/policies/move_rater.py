@@ -23,7 +23,14 @@ class MoveRaterSettings(NetworkSettings):
 
 
 class MoveRater(Policy, settings=MoveRaterSettings):
-    """For observations of shape [actions, features]. The move with the highest rating is played."""
+    """One MLP that rates each action from its own row. The highest rating is played.
+
+    Args:
+        observation_space: A `Box` of shape [actions, features].
+        action_space: A `Discrete` space, with an action for each row.
+        hidden: The size of each hidden layer.
+        activation: A name such as `"relu"` or `"tanh"`.
+    """
 
     def __init__(
         self,

@@ -32,7 +32,14 @@ class RNNSettings(PolicySettings):
 
 
 class RNN(Policy, settings=RNNSettings):
-    """A genome is that of an MLP whose inputs are the memory and then the observation."""
+    """An MLP with a memory. A genome is that of an MLP that sees the memory and the observation.
+
+    Args:
+        observation_space: The env's. Discrete values become one-hot.
+        action_space: The env's.
+        hidden: The size of each hidden layer. The first is the memory.
+        activation: `"tanh"`, `"sigmoid"` or `"softsign"`.
+    """
 
     inputs: Inputs
 

@@ -27,9 +27,14 @@ class StateMachineSettings(PolicySettings):
 
 
 class StateMachine(Policy, settings=StateMachineSettings):
-    """A genome is a `Table` for each state. The memory is the state, and an episode starts in 0.
+    """A lookup table with a memory. A genome is a `Table` for each state.
 
     A gene is `next state × actions + action`, and any other number counts as 0.
+
+    Args:
+        observation_space: A discrete space, as for a `Table`.
+        action_space: `Discrete` or `MultiDiscrete`.
+        states: How many states it has. The memory is the state, and an episode starts in 0.
     """
 
     choices: int

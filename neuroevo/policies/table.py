@@ -42,10 +42,16 @@ class _Digit(NamedTuple):
 
 
 class Table(Policy, settings=TableSettings):
-    """An observation's values are the digits of its gene's index, the first being the lowest.
+    """A lookup table, with a gene for each possible observation that holds the action to play.
 
-    The values of a Tuple or Dict arrive in one flat row. A gene is an action's index in C order,
-    and any other number counts as 0. The action played scores 1, and the others 0.
+    An observation's values are the digits of its gene's index, the first being the lowest. A gene
+    is an action's index in C order, and any other number counts as 0. The action played scores 1,
+    and the others 0.
+
+    Args:
+        observation_space: `Discrete`, `MultiDiscrete` or `MultiBinary`, or a `Tuple` or `Dict` of
+            them, whose values arrive in one flat row.
+        action_space: `Discrete` or `MultiDiscrete`.
     """
 
     choices: int

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
@@ -13,7 +14,7 @@ from pydantic import Field, field_validator
 from neuroevo.engines.compute import EngineName
 from neuroevo.protocol import tables, world
 from neuroevo.usercode.names import Given, local_among
-from neuroevo_envs.core.errors import InputError, choose
+from neuroevo_envs.core.errors import InputError, choose, shown
 from neuroevo_envs.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -172,6 +173,13 @@ class Experiment(Settings):
         evolutions = world.EVOLUTIONS
         kind = choose(tables.get(table, "evolution", "ask_tell"), evolutions, "evolution")
         chosen: type[Experiment] = resolve_name(evolutions[kind])
+        for key, value in table.items():
+            is_near_a_key = get_close_matches(key.lower(), chosen.model_fields, cutoff=0.8)
+            if not (is_near_a_key or isinstance(value, Mapping)):
+                raise InputError(
+                    f"unknown key {shown(key)}. A key within a table needs that table's name, as "
+                    "in env.rows or algorithm.population"
+                )
         experiment = chosen.parse(tables.merged(table, {"evolution": kind}))
         experiment.at(0)
         return experiment

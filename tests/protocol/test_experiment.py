@@ -62,6 +62,7 @@ def test_another_kind_starts_from_its_own_defaults():
         ("generation=5", "unknown key 'generation'. Did you mean 'generations'"),
         ("algorithm.populaton=5", "algorithm: unknown key 'populaton'. Did you mean 'population'"),
         ("env.row=5", "env: unknown key 'row'. Did you mean 'rows'"),
+        ("rows=5", "needs that table's name, as in env.rows"),
         ("env.id=neuroevo/Snek-v0", "Did you mean 'neuroevo/Snake-v0'"),
         ("policy.kind=mpl", "Did you mean 'mlp'"),
         ("policy.activation=sigmod", "Did you mean 'sigmoid'"),

@@ -120,7 +120,13 @@ class _OfGraphs(Policy, ABC):
 
 
 class GraphPolicy(_OfGraphs, settings=GraphPolicySettings):
-    """Further keywords are the fields of `GraphSettings`."""
+    """A network whose shape evolves, for NEAT.
+
+    Args:
+        observation_space: The env's. Discrete values become one-hot.
+        action_space: The env's.
+        **settings: Those of `policy.kind = "graph"`, such as `recurrent`.
+    """
 
     inputs: Inputs
 
@@ -144,7 +150,13 @@ class GraphPolicy(_OfGraphs, settings=GraphPolicySettings):
 
 
 class GraphRater(_OfGraphs, settings=GraphRaterSettings):
-    """For observations of shape [actions, features]. The move with the highest rating is played."""
+    """A `MoveRater` whose shape evolves, for NEAT.
+
+    Args:
+        observation_space: A `Box` of shape [actions, features].
+        action_space: A `Discrete` space, with an action for each row.
+        **settings: Those of `policy.kind = "graph_rater"`, such as `max_hidden`.
+    """
 
     def __init__(
         self, observation_space: gym.Space[Any], action_space: gym.Space[Any], **settings: Any
