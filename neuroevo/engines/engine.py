@@ -104,7 +104,8 @@ class Engine(ABC):
             has = "one seat" if seats == 1 else f"{seats} seats"
             raise InputError(f"{self.task.id} has {has}, not {players.shape[1]}")
         lowest, count = -(seats > 1), len(matches.genomes)
-        if ((players < lowest) | (players >= count)).any():
+        taken = players.numpy(force=True)
+        if taken.size and not lowest <= taken.min() <= taken.max() < count:
             raise InputError(f"players should be from {lowest} to {count - 1}")
         check_episode_count(matches.seeds.numel())
         return matches._replace(genomes=self._checked(matches.genomes, matches.policy))

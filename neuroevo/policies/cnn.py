@@ -12,7 +12,7 @@ from gymnasium.spaces import Box, MultiBinary
 from pydantic import Field
 from torch import Tensor, nn
 
-from neuroevo.policies.inputs import Inputs, Moments, Normalise, Statistics
+from neuroevo.policies.inputs import Inputs, Moments, Normalise, Spread, Statistics
 from neuroevo.policies.network import Network, NetworkSettings, Sizes
 from neuroevo.policies.policy import Policy
 from neuroevo.policies.spaces import Actions
@@ -83,18 +83,19 @@ class Pixels(Inputs):
 
     def statistics_from(self, moments: Moments) -> Statistics:
         means, squares = (
-            self._planes(each.view(self.shape)) / moments.samples for each in moments[1:]
+            self._planes(torch.tensor(each).view(self.shape)) / moments.samples
+            for each in moments[1:]
         )
         variance = (squares - means.square()).mean((1, 2), keepdim=True).clamp(min=0)
         varies = variance > 1e-12 * squares.mean((1, 2), keepdim=True).clamp(min=1e-12)
         return Statistics(self._pooled(means).float(), variance.sqrt().where(varies, 1).float())
 
-    def statistics_by_value(self) -> Statistics:
+    def spread(self) -> Spread:
         assert self.statistics
         values = torch.arange(self.size)
         order = self._planes(values.view(self.shape)).flatten().argsort()
         full = (nn.functional.interpolate(each.cpu()[None], self._full) for each in self.statistics)
-        return Statistics(*(each.flatten()[order] for each in full))
+        return Spread(*(each.flatten()[order].numpy() for each in full))
 
     def _pooled(self, images: Tensor) -> Tensor:
         if self._pool == 1:

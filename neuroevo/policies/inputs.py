@@ -35,22 +35,32 @@ class Statistics(NamedTuple):
     mean: Tensor
     deviation: Tensor
 
-    def usable(self) -> "Statistics":
-        """An input that never varies is left at its own scale."""
-        return Statistics(self.mean, self.deviation.where(self.deviation > 0, 1))
+
+class Spread(NamedTuple):
+    """The mean and deviation of each value of a packed observation, float32 [values].
+
+    A run works these out in each generation, and for so few numbers NumPy is far quicker.
+    """
+
+    mean: NDArray[np.float32]
+    deviation: NDArray[np.float32]
+
+    def usable(self) -> "Spread":
+        """A value that never varies is left at its own scale."""
+        return Spread(self.mean, np.where(self.deviation > 0, self.deviation, 1))
 
 
 class Moments(NamedTuple):
-    """What statistics are made from: sums over so many packed observations, float64 [values]."""
+    """What statistics are made from: sums over so many packed observations, [values]."""
 
     samples: int
-    sums: Tensor
-    squares: Tensor
+    sums: NDArray[np.float64]
+    squares: NDArray[np.float64]
 
     @classmethod
     def of(cls, observations: Tensor) -> "Moments":
         values = observations.reshape(len(observations), -1).double()
-        return cls(len(values), values.sum(0), values.square().sum(0))
+        return cls(len(values), values.sum(0).numpy(), values.square().sum(0).numpy())
 
     def plus(self, other: "Moments") -> "Moments":
         return Moments(*map(operator.add, self, other))
@@ -85,8 +95,8 @@ class Inputs(nn.Module):
 
     @property
     def statistics(self) -> Statistics | None:
-        has_none = self.mean is None or self.deviation is None
-        return None if has_none else Statistics(self.mean, self.deviation)  # type: ignore[arg-type]
+        mean, deviation = self.mean, self.deviation
+        return None if mean is None or deviation is None else Statistics(mean, deviation)
 
     def standardised(self, statistics: Statistics) -> Self:
         """A copy with these statistics."""
@@ -114,24 +124,24 @@ class Inputs(nn.Module):
     def statistics_from(self, moments: Moments) -> Statistics:
         return self.statistics_of(spread_of(moments))
 
-    def statistics_of(self, by_value: Statistics) -> Statistics:
-        """The reverse of `statistics_by_value`. Only inputs from a Box are changed."""
-        mean, deviation = by_value.usable()
-        from_box, widths = torch.tensor(self.values.from_box), torch.tensor(self.values.widths)
-        kept = mean.where(from_box, 0), deviation.where(from_box, 1)
-        return Statistics(*(each.repeat_interleave(widths) for each in kept))
+    def statistics_of(self, spread: Spread) -> Statistics:
+        """The reverse of `spread`. Only inputs from a Box are changed."""
+        (mean, deviation), (_, from_box, _, widths) = spread.usable(), self.values
+        kept = np.where(from_box, mean, 0), np.where(from_box, deviation, 1)
+        return Statistics(*(torch.from_numpy(each.repeat(widths)) for each in kept))
 
-    def statistics_by_value(self) -> Statistics:
-        """The statistics for each value of a packed observation, on the CPU."""
-        assert self.statistics
-        return Statistics(*(each.cpu()[self._first_inputs] for each in self.statistics))
+    def spread(self) -> Spread:
+        """The statistics, for each value of a packed observation."""
+        statistics, firsts = self.statistics, self._first_inputs.numpy()
+        assert statistics
+        return Spread(*(each.numpy(force=True)[firsts] for each in statistics))
 
     def shifts_and_scales(self) -> NDArray[np.float32]:
         """The statistics for compiled code: each value's mean, then 1 over each one's deviation."""
-        if self.statistics is None:
+        if self.mean is None:
             return np.empty(0, np.float32)
-        mean, deviation = self.statistics_by_value()
-        return np.concat([mean.numpy(), 1 / deviation.numpy()])
+        mean, deviation = self.spread()
+        return np.concat([mean, 1 / deviation])
 
     def _batched(self, values: Tensor, observations: Tensor, shape: list[int]) -> Tensor:
         """`values` in this shape, behind the axes that count `observations`."""
@@ -149,9 +159,10 @@ class Inputs(nn.Module):
         return values.new_zeros(shape).scatter(-1, places, fits.float().where(is_digit, values))
 
 
-def spread_of(moments: Moments) -> Statistics:
-    """The mean and deviation of each value. A deviation that may be mere rounding is 0."""
+@np.errstate(all="ignore")
+def spread_of(moments: Moments) -> Spread:
+    """A deviation that may be mere rounding is 0."""
     mean = moments.sums / moments.samples
-    deviation = (moments.squares / moments.samples - mean.square()).clamp(min=0).sqrt()
-    is_rounding = deviation <= 1e-6 * mean.abs().clamp(min=1e-6)
-    return Statistics(mean.float(), deviation.masked_fill(is_rounding, 0).float())
+    deviation = np.sqrt(np.maximum(moments.squares / moments.samples - mean * mean, 0))
+    deviation[deviation <= 1e-6 * np.maximum(abs(mean), 1e-6)] = 0
+    return Spread(mean.astype(np.float32), deviation.astype(np.float32))

@@ -11,7 +11,7 @@ from torch.nn import functional
 from examples.networks import Recurrent
 from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.policies import MLP, Actions, ModulePolicy
-from neuroevo.policies.inputs import Statistics
+from neuroevo.policies.inputs import Spread
 from neuroevo.policies.module.traced import operators
 from neuroevo_envs.compiled import kernel
 from neuroevo_envs.compiled.lanes import WIDTH
@@ -148,7 +148,7 @@ def test_the_compiled_code_scores_as_the_module_does_step_after_step(name):
     torch.manual_seed(0)
     make, space = COMPILED[name]
     policy = ModulePolicy(make(), space, SPACES[1])
-    by_value = Statistics(torch.randn(3), torch.rand(3) + 0.5)
+    by_value = Spread(np.float32([0.3, -1, 2]), np.float32([0.5, 1, 2]))
     policy = policy.normalised(policy.inputs.statistics_of(by_value))
     genomes, episodes = torch.randn(WIDTH, policy.genes), torch.randn(3, WIDTH, 3)
     if space is ONE_HOT:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
@@ -168,7 +167,7 @@ class _Watcher:
 
     def moments(self) -> list[Moments | None]:
         return [
-            Moments(int(sums[0, 0]), *torch.tensor(sums[1:])) if sums[0, 0] else None
+            Moments(int(sums[0, 0]), *sums[1:].copy()) if sums[0, 0] else None
             for sums in self._sums
         ]
 

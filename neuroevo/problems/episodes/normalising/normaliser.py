@@ -8,7 +8,9 @@ at the readings themselves. An input whose sums mislead is *held* at the scale t
 from collections.abc import Sequence
 from functools import reduce
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from neuroevo import seeds
@@ -17,7 +19,7 @@ from neuroevo.engines import Episodes
 from neuroevo.engines.matches import SEEN
 from neuroevo.policies import Inputs
 from neuroevo.policies.cnn import Pixels
-from neuroevo.policies.inputs import Moments, Statistics, spread_of
+from neuroevo.policies.inputs import Moments, Spread, spread_of
 from neuroevo.problems.episodes.large import in_short_form
 from neuroevo.problems.episodes.normalising import sampling
 from neuroevo.problems.episodes.normalising.readings import clipped_share, scale_of
@@ -37,6 +39,8 @@ _FAINT = 1e-5
 """Sums of squares cannot be trusted with a deviation below this share of the mean."""
 _CLIPPED_AT_MOST = 0.005
 _TOO_SMALL_TO_READ = 0.05
+
+Flags = NDArray[np.bool_]
 
 
 class Normaliser:
@@ -66,6 +70,7 @@ class Normaliser:
             map(torch.equal, before, self._inputs.statistics or ())
         )
 
+    @np.errstate(all="ignore")
     def take_in(self, played: Sequence[Episodes], candidates: Candidates, generation: int) -> int:
         """Learn from a generation's games in each env, and take `SEEN` out of their results.
 
@@ -89,17 +94,18 @@ class Normaliser:
         self.policy = self.policy.carrying(saved)
         if not self.is_measuring:
             return
-        self._scales = self._inputs.statistics_by_value()
+        self._scales = self._inputs.spread()
         mean, deviation = self._scales
-        self._is_held, self._reach = deviation < _FAINT * mean.abs(), torch.zeros_like(mean)
-        if own := under("scales", saved):
-            self._scales, self._has_new_scales = Statistics(own["mean"], own["deviation"]), True
+        self._is_held, self._reach = deviation < _FAINT * abs(mean), np.zeros_like(mean)
+        if own := _as_arrays(under("scales", saved)):
+            self._scales, self._has_new_scales = Spread(own["mean"], own["deviation"]), True
             self._is_held, self._reach = own["is_held"], own["reach"]
-        if self._moments and (sums := under("moments", saved)):
+        if self._moments and (sums := _as_arrays(under("moments", saved))):
             self._moments = Moments(*(sums[name] for name in Moments._fields))
         elif self._moments:
-            squares = mean.double().square() + deviation.double().square()
-            self._moments = Moments(_INHERITED, _INHERITED * mean.double(), _INHERITED * squares)
+            centre, width = mean.astype(np.float64), deviation.astype(np.float64)
+            squares = centre * centre + width * width
+            self._moments = Moments(_INHERITED, _INHERITED * centre, _INHERITED * squares)
         self._follow_moments()
 
     def state(self) -> Snapshot:
@@ -110,13 +116,16 @@ class Normaliser:
         if self.is_measuring and self._is_by_value:
             own = self._scales._asdict() | {"is_held": self._is_held, "reach": self._reach}
             state |= prefixed("scales", own)
-        return state
+        return {
+            k: torch.from_numpy(v) if isinstance(v, np.ndarray) else v for k, v in state.items()
+        }
 
     @property
     def _inputs(self) -> Inputs:
         assert self.policy.inputs
         return self.policy.inputs
 
+    @np.errstate(all="ignore")
     def _begin(self) -> int:
         settings = self._settings
         games = settings.training_seeds(-1, (_RANDOM_EPISODES,))
@@ -124,7 +133,7 @@ class Normaliser:
         readings, steps = sampling.of_random_play(settings.at(0).training_envs, games, dice)
         self._moments = moments = Moments.of(readings.values)
         if self._is_by_value:
-            self._from_box = torch.tensor(self._inputs.values.from_box)
+            self._from_box = self._inputs.values.from_box
             summed, usual = spread_of(moments), scale_of(readings.ordinary())
             self._is_held = self._misleads(summed.deviation, usual)
             self._scales = _either(self._is_held, usual, summed)
@@ -140,10 +149,10 @@ class Normaliser:
         if self._moments:
             self._scales = _either(self._is_held, self._scales, spread_of(self._moments))
 
-    def _doubted(self, recent: Moments, generation: int) -> Tensor:
+    def _doubted(self, recent: Moments, generation: int) -> Flags:
         """Flags each value that a generation's sums give cause to look at."""
         surprising = _SURPRISING_WHILE_RUNNING if self._moments else _SURPRISING
-        bound = (surprising * self._scales.deviation).maximum(2 * self._reach)
+        bound = np.maximum(surprising * self._scales.deviation, 2 * self._reach)
         doubted = _reach_of(recent, self._scales) > bound
         if (generation + 1).bit_count() == 1:  # a held value's sums may hide a change in its scale
             doubted |= self._is_held
@@ -172,40 +181,44 @@ class Normaliser:
         readings, steps = sampling.of_genomes(tasks, games, policy, genomes)
         return readings.ordinary(), steps
 
-    def _reconsider(self, doubted: Tensor, sampled: Tensor, recent: Moments) -> None:
+    def _reconsider(self, doubted: Flags, sampled: Tensor, recent: Moments) -> None:
         """A scale is replaced only where the policy cannot read the sample by it."""
         scales, usual, summed = self._scales, scale_of(sampled), spread_of(recent).deviation
         if self._moments:
-            summed = summed.maximum(spread_of(self._moments).deviation)
-        self._is_held = self._misleads(summed, usual).where(doubted, self._is_held)
+            summed = np.maximum(summed, spread_of(self._moments).deviation)
+        self._is_held = np.where(doubted, self._misleads(summed, usual), self._is_held)
         is_faint = (
             (scales.deviation == 0) & (usual.deviation > 0) & (usual.deviation < _TOO_SMALL_TO_READ)
         )
         is_unreadable = is_faint | (clipped_share(sampled, scales) > _CLIPPED_AT_MOST)
         self._scales = _either(doubted & is_unreadable, usual, scales)
         self._has_new_scales = True
-        self._reach = _reach_of(recent, self._scales).where(doubted, self._reach)
+        self._reach = np.where(doubted, _reach_of(recent, self._scales), self._reach)
 
-    def _misleads(self, summed: Tensor, usual: Statistics) -> Tensor:
+    def _misleads(self, summed: NDArray[np.float32], usual: Spread) -> Flags:
         """Flags each value whose deviation by the sums is not that of its ordinary readings."""
         is_swamped = summed > _SURPRISING * usual.deviation
-        is_faint = usual.deviation < _FAINT * usual.mean.abs()
-        is_wrong = ((is_swamped | is_faint) & (usual.deviation > 0)) | ~summed.isfinite()
+        is_faint = usual.deviation < _FAINT * abs(usual.mean)
+        is_wrong = ((is_swamped | is_faint) & (usual.deviation > 0)) | ~np.isfinite(summed)
         return is_wrong & self._from_box
 
 
 def _moments_in(episodes: Episodes) -> Moments:
     """Summed on the CPU and in the episodes' order, so that no thread or rank count shows."""
-    sums, squares = torch.from_numpy(episodes.pop(SEEN).flatten(0, 1).cpu().numpy().sum(0))
+    sums, squares = episodes.pop(SEEN).flatten(0, 1).numpy(force=True).sum(0)
     return Moments(int(episodes["steps"].sum()), sums, squares)
 
 
-def _reach_of(moments: Moments, scales: Statistics) -> Tensor:
+def _reach_of(moments: Moments, scales: Spread) -> NDArray[np.float32]:
     """The root mean square distance of each value from its mean in `scales`."""
     deviation = spread_of(moments).deviation
     shift = moments.sums / moments.samples - scales.mean
-    return shift.float().hypot(deviation).nan_to_num(torch.inf, torch.inf)
+    return np.fmin(np.hypot(shift.astype(np.float32), deviation), np.inf)  # for NaN
 
 
-def _either(which: Tensor, first: Statistics, second: Statistics) -> Statistics:
-    return Statistics(*(a.where(which, b) for a, b in zip(first, second, strict=True)))
+def _either(which: Flags, first: Spread, second: Spread) -> Spread:
+    return Spread(*(np.where(which, a, b) for a, b in zip(first, second, strict=True)))
+
+
+def _as_arrays(saved: Snapshot) -> Snapshot:
+    return {k: v.numpy(force=True) if isinstance(v, Tensor) else v for k, v in saved.items()}

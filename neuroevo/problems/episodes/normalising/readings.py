@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from neuroevo.policies.inputs import MAX_DEVIATIONS, Statistics
+from neuroevo.policies.inputs import MAX_DEVIATIONS, Spread
 
 _BULK = 0.8
 """This share of the readings that differ from the median is never stray."""
@@ -43,16 +45,17 @@ class Readings(NamedTuple):
         return values.where(~is_far | is_phase, torch.nan)
 
 
-def scale_of(values: Tensor) -> Statistics:
-    """Statistics that clip none of `values` [N, values], NaN aside. A constant's deviation is 0."""
+def scale_of(values: Tensor) -> Spread:
+    """A spread that clips none of `values` [N, values], NaN aside. A constant's deviation is 0."""
     mean = values.nanmean(0).nan_to_num(0)
     distances = (values - mean).abs()
     deviation = distances.square().nanmean(0).sqrt().nan_to_num(0)
     deviation = deviation.maximum(distances.nan_to_num(0).amax(0) / MAX_DEVIATIONS)
-    return Statistics(mean.float(), deviation.float())
+    return Spread(mean.float().numpy(), deviation.float().numpy())
 
 
-def clipped_share(values: Tensor, statistics: Statistics) -> Tensor:
-    """For each of `values` [N, values], the share of its readings that these statistics clip."""
-    mean, deviation = statistics.usable()
-    return ((values - mean).abs() > MAX_DEVIATIONS * deviation).double().mean(0)
+def clipped_share(values: Tensor, spread: Spread) -> NDArray[np.float64]:
+    """For each of `values` [N, values], the share of its readings that this spread clips."""
+    mean, deviation = spread.usable()
+    shares: NDArray[np.float64] = (abs(values.numpy() - mean) > MAX_DEVIATIONS * deviation).mean(0)
+    return shares
