@@ -17,6 +17,7 @@ from neuroevo.runs import bundled
 from neuroevo.text.words import amount
 from neuroevo.viewing.windows.watch_callback import WatchCallback
 from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.processes.torchrun import is_follower
 
 if TYPE_CHECKING:
     from neuroevo.runs.run import Run
@@ -72,9 +73,6 @@ class Train(_WorldFlags, cli.Playing, cli.Reporting):  # type: ignore[misc]
                 described, "\n".join(f"{name:<19}{text}" for name, text in described.items())
             )
             return
-        cli.import_library()
-        from neuroevo.engines.ranks import is_follower
-
         self._check_flags()
         if is_follower():
             self._train(None)
@@ -108,6 +106,7 @@ class Train(_WorldFlags, cli.Playing, cli.Reporting):  # type: ignore[misc]
                 raise InputError(f"--resume continues a run as it is, so it cannot go with {flag}")
 
     def _train(self, callback: Callback | None) -> Run:
+        cli.import_library()
         from neuroevo.runs import api
 
         shared: dict[str, Any] = {

@@ -14,19 +14,12 @@ from torch.distributed.rendezvous import rendezvous
 from neuroevo.engines.engine import Engine
 from neuroevo.engines.matches import Episodes, Matches, gathered
 from neuroevo_envs.core.errors import InputError
-
-
-def count() -> int:
-    return int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
+from neuroevo_envs.processes.torchrun import count as count
+from neuroevo_envs.processes.torchrun import is_follower as is_follower
 
 
 def own() -> int:
     return dist.get_rank()
-
-
-def is_follower() -> bool:
-    """Whether this is any rank but 0, which leads and alone writes."""
-    return count() > 1 and os.environ["RANK"] != "0"
 
 
 def join(device: str) -> None:

@@ -90,7 +90,9 @@ def test_render_pauses_steps_and_moves_to_the_next_game(screen, spawn):
 def test_watch_opens_a_window_that_ends_with_the_run(screen, spawn):
     flags = ["--watch", "--generations", 10**6, "--threads", 1, "--set", "algorithm.population=10"]
     process = spawn("-m", "neuroevo.train", "snake-classic", *flags, env=screen.env)
+    screen.focus("neuroevo is starting", process)
     screen.focus("neuroevo: .*snake-classic", process)
+    assert not screen.windows("neuroevo is starting")
     wait_until(lambda: (screen.picture() == (150, 240, 160)).all(2).any())  # the head's colour
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130

@@ -1,15 +1,19 @@
 """A scene in a window, with keys to pause, step, restart and change the speed."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
-from neuroevo.protocol.evolution import Scene
 from neuroevo_envs import canvas
 from neuroevo_envs.canvas import pygame, window
 from neuroevo_envs.core.errors import InputError
+
+if TYPE_CHECKING:  # the notice of `train --watch` comes before torch is loaded
+    from neuroevo.protocol.evolution import Scene
 
 _FRAMES_PER_SECOND = 60
 _STILL_FRAMES_PER_SECOND = 10
@@ -47,7 +51,7 @@ def require_display(alternative: str) -> None:
 def show_still(title: str, picture: pygame.Surface) -> None:
     with closing(window.Window(title)) as screen:
         screen.show(picture)
-        while not any(_is_quit(event) for event in screen.events()):
+        while not any(is_quit(event) for event in screen.events()):
             screen.wait(_STILL_FRAMES_PER_SECOND)
 
 
@@ -138,7 +142,7 @@ class Playback:
         return picture
 
     def _handle(self, event: pygame.Event, screen: window.Window) -> None:
-        if _is_quit(event):
+        if is_quit(event):
             self.is_open = False
         elif event.type == pygame.KEYDOWN:
             self.press(event.key)
@@ -176,6 +180,6 @@ def _is_click(event: pygame.Event) -> bool:
     return bool(event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT)
 
 
-def _is_quit(event: pygame.Event) -> bool:
+def is_quit(event: pygame.Event) -> bool:
     pressed_quit = event.type == pygame.KEYDOWN and event.key in (pygame.K_ESCAPE, pygame.K_q)
     return pressed_quit or event.type in (pygame.QUIT, pygame.WINDOWCLOSE)

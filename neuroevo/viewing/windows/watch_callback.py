@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import sys
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING
-
-from neuroevo_envs.core.garbage import import_for_good
 
 if TYPE_CHECKING:
     from neuroevo.runs.run import Run
@@ -18,7 +15,7 @@ _SHARE_OF_TRAINING = 0.06
 
 
 class WatchCallback:
-    """A run's callback. It keeps the latest `run`, and opens the window once there is a best."""
+    """A run's callback. It keeps the latest `run`, and has the window play once there is a best."""
 
     def __init__(self, *, enabled: bool) -> None:
         self.run: Run | None = None
@@ -26,12 +23,12 @@ class WatchCallback:
         self._is_open = False
         if enabled:
             from neuroevo.viewing.windows.playback import require_display
+            from neuroevo.viewing.windows.watch_process import Watcher
             from neuroevo_envs.processes.remote import Remote
 
             require_display("Train without --watch, and then use render --population with --out")
-            module = partial(import_for_good, f"{__package__}.watch_process")
-            self._window = Remote(module, "the window's process", {})
-            self._window.start()  # so that it has loaded torch by the first generation's end
+            self._window = Remote(Watcher, "the window's process", {})
+            self._window.start()
 
     def __call__(self, run: Run) -> None:
         self.run = run

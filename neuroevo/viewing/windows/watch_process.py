@@ -1,39 +1,57 @@
-"""The window of `train --watch`. It takes the end of its stdin for the end of training."""
+"""The process behind `train --watch`. It shows a notice at once, and loads all else behind it."""
 
 import os
 import sys
-import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from types import ModuleType
+from typing import NoReturn, TypeVar
 
-import torch
-
-from neuroevo.engines import Compute
-from neuroevo.viewing.history.population import Generations
-from neuroevo.viewing.history.story import Story
-from neuroevo.viewing.windows.playback import Playback
+from neuroevo.viewing.windows.playback import is_quit
+from neuroevo_envs import canvas
+from neuroevo_envs.canvas.window import Window
 from neuroevo_envs.core.errors import InputError
+from neuroevo_envs.core.garbage import import_for_good
+
+Result = TypeVar("Result")
+
+_NOTICE_SIZE = 460, 130
+_SECONDS_BETWEEN_EVENTS = 0.05
 
 
-class _UntilCaughtUp(Playback):
-    def __init__(self, generations: Generations, cores: float) -> None:
-        self._training = threading.Thread(target=os.read, args=(sys.stdin.fileno(), 1), daemon=True)
-        self._training.start()
-        title = f"neuroevo: {generations.path.name}"
-        super().__init__(title, lambda _: generations.live(0, self._training.is_alive), cores=cores)
+class Watcher:
+    def __init__(self) -> None:
+        self._notice, picture = Window("neuroevo is starting"), canvas.blank(*_NOTICE_SIZE)
+        x, y = picture.get_rect().center
+        canvas.write(picture, "Getting the first generation ready", (x, y - 16), anchor="center")
+        remark = "A new game or network is compiled once, in a few seconds."
+        canvas.write(picture, remark, (x, y + 16), size=18, colour=canvas.MUTED, anchor="center")
+        self._notice.show(picture)
+        self._playback = self._behind_the_notice(_load_until_called)
 
-    def elapse(self, seconds: float) -> None:
-        super().elapse(seconds)
-        if not self._training.is_alive():
-            self.cores = 1
-        self.is_open &= not (isinstance(self.scene, Story) and self.scene.is_over)
+    def show(self, run: Path, cores: float) -> NoReturn:
+        """The process ends with its window."""
+        try:
+            playback = self._behind_the_notice(partial(self._playback.UntilCaughtUp, run, cores))
+            self._notice.close()
+            playback.run()
+        except InputError as error:
+            print(f"warning: --watch has no window: {error}", file=sys.stderr)
+        sys.exit()
+
+    def _behind_the_notice(self, work: Callable[[], Result]) -> Result:
+        """A window must keep taking its events, or the desktop calls it hung."""
+        with ThreadPoolExecutor(1) as thread:
+            future = thread.submit(work)
+            while wait([future], _SECONDS_BETWEEN_EVENTS).not_done:
+                if any(map(is_quit, self._notice.events())):
+                    os._exit(0)  # the work cannot be called off
+            return future.result()
 
 
-def show(run: Path, cores: float) -> NoReturn:
-    """The process ends with its window. The run is the user's own, so its code is trusted."""
-    torch.set_num_threads(1)
-    try:
-        _UntilCaughtUp(Generations(run, Compute(threads=1), {}, trust=True), cores).run()
-    except InputError as error:
-        print(f"warning: --watch has no window: {error}", file=sys.stderr)
-    sys.exit()
+def _load_until_called() -> ModuleType:
+    module = import_for_good(f"{__package__}.watch_playback")
+    sys.stdin.buffer.peek()  # type: ignore[union-attr]
+    return module
