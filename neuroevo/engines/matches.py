@@ -17,6 +17,9 @@ With several seats, `reward` is [matches, episodes, seats].
 SEEN = "observations"
 """With `measure`: each observed value's sum and sum of squares, [matches, episodes, 2, values]."""
 
+LAST = "observation"
+"""With `keeps_last`: the last observation that was acted on, [matches, episodes, values]."""
+
 CUT, FAILED = "cut", "failed"
 """Flags, which are among the results only if some episode has them.
 
@@ -28,7 +31,8 @@ class Matches(NamedTuple):
     """All that decides some episodes. A match is one line-up of players, on one or more seeds."""
 
     policy: Policy
-    """The engine's own, perhaps with other input statistics. If torch decides, any like it."""
+    """The engine's own, but for its input statistics and whether it draws its actions. If torch
+    decides, any like it."""
     genomes: Tensor
     """float32 [P, genes]"""
     players: Tensor
@@ -41,6 +45,8 @@ class Matches(NamedTuple):
     """Where to cut the episodes of a foreign env, if before its own limit."""
     watched: Tensor | None = None
     """bool [matches, episodes]: those to be played again the plain way, as a check."""
+    keeps_last: bool = False
+    """Whether the results include `LAST`. It is for games of one seat."""
 
     @classmethod
     def alone(cls, policy: Policy, genomes: Tensor, seeds: Tensor, measure: bool = False) -> Self:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 import warnings
 from collections.abc import Mapping
 from functools import cached_property, partial
@@ -23,6 +24,7 @@ from neuroevo.playing.film import Film
 from neuroevo.playing.masks import Informing, Offers
 from neuroevo.playing.replay import Replay, as_action
 from neuroevo.policies import Policy
+from neuroevo.policies.dice import dice_for
 from neuroevo.seeds import SMALL_SEEDS, USER_SEEDS
 from neuroevo_envs.core.actions import mask_size
 from neuroevo_envs.core.errors import InputError, shown
@@ -75,7 +77,7 @@ class Agent:
         self.compute = compute or Compute()
         self._verdict_episodes = verdict_episodes
         self._offers = Offers(task.id, task.observation_space)
-        self.reset()
+        self.reset(secrets.randbits(32))
 
     @cached_property
     def module(self) -> nn.Module:
@@ -100,11 +102,20 @@ class Agent:
             **overrides: Keywords for the env, such as `render_mode="rgb_array"`.
         """
         env = self.task.make_env(**overrides)
-        needs_informing = self.policy.memory_size or self.task.mask_source == "info"
+        has_state = self.policy.memory_size or self.policy.actions.draws
+        needs_informing = has_state or self.task.mask_source == "info"
         return Informing(env, self.reset, self._offers) if needs_informing else env
 
-    def reset(self) -> None:
-        """Clear a recurrent policy's memory, for a new episode."""
+    def reset(self, seed: int | None = None) -> None:
+        """Begin a new episode, which clears a recurrent policy's memory.
+
+        Args:
+            seed: For an agent that samples its actions. It then draws as `evaluate` does in the
+                episode of that seed. Without one, it goes on to new random numbers.
+        """
+        if seed is not None:
+            _check_kind("seed", seed, Integral)
+            self._dice = dice_for(int(seed) % 2**64)
         self._memory = self.policy.blank_memory()[None]
 
     def scores(self, observation: Any) -> Tensor:
@@ -134,7 +145,8 @@ class Agent:
             InputError: If the observation does not fit the env, or a needed mask is missing.
         """
         scores, memory = self._think(observation)
-        action = self.policy.actions.for_env(scores, self._legal(observation, mask))[0]
+        actions, legal = self.policy.actions, self._legal(observation, mask)
+        action = actions.for_env(scores, legal, actions.rolled(self._dice, np.arange(1)))[0]
         self._memory = memory
         return as_action(self.task, action)
 

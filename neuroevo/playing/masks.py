@@ -50,14 +50,16 @@ class Offers:
 class Informing(gym.Wrapper[Any, Any, Any, Any]):
     """Tells an agent of each new episode, and of each action mask."""
 
-    def __init__(self, env: gym.Env[Any, Any], begin: Callable[[], None], offers: Offers) -> None:
+    def __init__(
+        self, env: gym.Env[Any, Any], begin: Callable[[int | None], None], offers: Offers
+    ) -> None:
         super().__init__(env)
         self._begin, self._offers = begin, offers
         weakref.finalize(self, offers.withdraw, id(self))
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
-        self._begin()
         observation, info = self.env.reset(**options)
+        self._begin(options.get("seed"))
         self._offers.note(id(self), observation, info)
         return observation, info
 

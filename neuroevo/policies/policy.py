@@ -1,8 +1,9 @@
 """What every policy provides. The torch form defines what a genome means."""
 
 import copy
+import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Generator, Tensor, nn
 
+from neuroevo.policies.dice import Dice
 from neuroevo.policies.inputs import Inputs, Statistics
 from neuroevo.policies.spaces import Actions
 from neuroevo.policies.wiring import Wiring
@@ -24,8 +26,9 @@ Step = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 Rate = Callable[[Floats, Floats, Floats], None]
 """`@compiled`: from (weights, flat observation, scratch), it leaves the scores in the scratch."""
-Choose = Callable[[Floats, Floats, Any, Floats], int]
-"""`@compiled`: `CompiledPolicy.decide`, with an action mask after the observation."""
+Choose = Callable[[Floats, Floats, Any, Dice, Floats], int]
+"""`@compiled`: `CompiledPolicy.decide`, with an action mask and dice after the observation."""
+PolicyT = TypeVar("PolicyT", bound="Policy")
 
 _MEAN, _DEVIATION = "observation_mean", "observation_deviation"
 _NO_SLOTS = np.empty(0, np.int32)
@@ -68,7 +71,7 @@ class CompiledPolicy(NamedTuple):
     """Weights that nothing fills are zero."""
     scratch_size: int
     rate: Rate | None = None
-    """Its scores, which an engine needs in order to apply an action mask."""
+    """Its scores, which an engine needs in order to apply an action mask or to draw."""
     scores_at: int = 0
     shared_slots: NDArray[np.int32] = _NO_SLOTS
     """Where the engine puts `Policy.shared_weights`."""
@@ -86,20 +89,20 @@ class CompiledPolicy(NamedTuple):
         return self.express(genomes) if self.express else genomes
 
     def choosing(self, actions: Actions, *, is_masked: bool) -> Choose | None:
-        """How every engine has it choose. None if there is a mask, and it gives no scores."""
+        """How every engine has it choose. None if that needs scores, and it gives none."""
         decide, rate, scores_at = self.decide, self.rate, self.scores_at
         pick = actions.compile(is_masked=is_masked)
 
         @compiled
-        def choose(weights: Floats, observation: Floats, mask: Any, scratch: Floats) -> int:
-            return decide(weights, observation, scratch)
+        def choose(weights: Floats, seen: Floats, mask: Any, dice: Dice, scratch: Floats) -> int:
+            return decide(weights, seen, scratch)
 
         @compiled
-        def choose_legal(weights: Floats, observation: Floats, mask: Any, scratch: Floats) -> int:
-            rate(weights, observation, scratch)  # type: ignore[misc]
-            return pick(scratch, scores_at, mask)
+        def by_score(weights: Floats, seen: Floats, mask: Any, dice: Dice, scratch: Floats) -> int:
+            rate(weights, seen, scratch)  # type: ignore[misc]
+            return pick(scratch, scores_at, mask, dice)
 
-        return (rate and choose_legal) if is_masked else choose
+        return (rate and by_score) if is_masked or actions.may_draw else choose
 
     @classmethod
     def rating(
@@ -113,12 +116,12 @@ class CompiledPolicy(NamedTuple):
         scratch_size: int,
     ) -> Self:
         """The policy that plays what `rate` scores highest."""
-        pick = actions.compile()
+        pick = actions.compile_highest()
 
         @compiled
         def decide(weights: Floats, observation: Floats, scratch: Floats) -> int:
             rate(weights, observation, scratch)
-            return pick(scratch, scores_at, observation)
+            return pick(scratch, scores_at)
 
         return cls(decide, slots, weights_size, scratch_size, rate, scores_at, shared_slots)
 
@@ -126,27 +129,41 @@ class CompiledPolicy(NamedTuple):
 class PolicySettings(KindSettings):
     """The checked settings of a policy. Subclass it for `class Mine(Policy, settings=MySettings)`.
 
-    A subclass may declare this field, if its policy has `inputs`.
+    A subclass may declare the field `normalise`, if its policy has `inputs`.
 
     Attributes:
+        sample: Draw each discrete action from the softmax of its scores, in place of playing the
+            highest. The saved agent plays whichever way validates better.
         normalise: Standardise the inputs. `true` measures them once, in random play. `"running"`
             keeps measuring during the run. `"stepwise"` changes an input's scale only when its
             readings outgrow it.
     """
+
+    sample: bool = False
 
     layout_class: ClassVar[type | None] = None
     """The kind of `Policy.layout` that it has, if its genomes are more than rows of numbers."""
 
     def build(self, observation_space: gym.Space[Any], action_space: gym.Space[Any]) -> "Policy":
         """The policy, or an `InputError` if it cannot serve these spaces."""
-        keywords = {key: value for key, value in self.keywords().items() if key != "normalise"}
+        is_its_own = "sample" in inspect.signature(self.makes).parameters  # a plug-in's keyword
+        ours = ("normalise",) if is_its_own else ("normalise", "sample")
+        keywords = {key: value for key, value in self.keywords().items() if key not in ours}
         with self.blamed():
             policy: Policy = self.makes(observation_space, action_space, **keywords)
         if not isinstance(getattr(policy, "genes", None), int):
             raise InputError(f"{self.kind} should set self.genes, the length of its genome")
         if not hasattr(policy, "actions"):
             policy.actions = Actions(action_space)
-        return policy
+        return policy if is_its_own else self._as_sampled(policy)
+
+    def _as_sampled(self, policy: PolicyT) -> PolicyT:
+        if self.sample and policy.choices:
+            raise InputError(
+                f"policy.sample draws from scores, but the genes of {self.kind!r} are the choices "
+                "themselves. Use policy.kind = 'mlp'"
+            )
+        return policy.drawing_actions(True) if self.sample else policy
 
 
 class Policy:
@@ -248,6 +265,12 @@ class Policy:
             raise InputError(f"{type(self).__name__} has no inputs to normalise")
         policy = copy.copy(self)
         policy.inputs = self.inputs.standardised(statistics)
+        return policy
+
+    def drawing_actions(self, draws: bool) -> Self:
+        """A copy that draws its actions from their scores, or one that plays the highest."""
+        policy = copy.copy(self)
+        policy.actions = self.actions.drawing(draws)
         return policy
 
     def carried(self) -> dict[str, Tensor]:

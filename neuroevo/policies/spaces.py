@@ -1,9 +1,10 @@
 """From a policy's scores to an env's actions."""
 
+import copy
 import math
 from collections.abc import Callable
 from itertools import accumulate
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import gymnasium as gym
 import numpy as np
@@ -12,6 +13,7 @@ from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from neuroevo.policies.dice import Dice, compile_draw, drawn, roll
 from neuroevo_envs.compiled import compiled, maths
 from neuroevo_envs.core.actions import takes_vector
 from neuroevo_envs.core.errors import InputError
@@ -28,9 +30,14 @@ class Actions:
     """Turns `size` scores into an action of a space.
 
     Each part of a discrete action has a score for each of its choices, and the first highest is
-    played. Each number in a Box has one score, which is squashed into whatever bounds it has.
-    Other `outputs` are clipped instead.
+    played, or one is drawn. Each number in a Box has one score, which is squashed into whatever
+    bounds it has. Other `outputs` are clipped instead.
     """
+
+    draws = False
+    """Whether choices are drawn from the softmax of their scores."""
+    may_draw = False
+    """Whether compiled code must be able to draw, so that one kernel can play both ways."""
 
     def __init__(self, space: gym.Space[Any], outputs: Outputs = "scores") -> None:
         self.space = space
@@ -55,8 +62,27 @@ class Actions:
                 "Set policy.outputs = 'actions'"
             )
 
-    def decode(self, scores: Tensor, mask: Tensor | None = None) -> Tensor:
-        """Scores [..., size] as actions [..., *space.shape]. `mask` flags the legal choices."""
+    def drawing(self, draws: bool) -> Self:
+        """A copy that draws its choices, or one that plays the highest."""
+        if draws and self._box:
+            raise InputError(
+                f"policy.sample draws among discrete choices, and {self.space} has none"
+            )
+        actions = copy.copy(self)
+        actions.draws, actions.may_draw = draws, draws or self.may_draw
+        return actions
+
+    def rolled(self, dice: Dice, which: NDArray[np.int64]) -> Tensor | None:
+        """The `uniforms` for one action from each of the streams `which`, if it draws."""
+        return roll(dice, which, len(self.parts)) if self.draws else None
+
+    def decode(
+        self, scores: Tensor, mask: Tensor | None = None, uniforms: Tensor | None = None
+    ) -> Tensor:
+        """Scores [..., size] as actions [..., *space.shape]. `mask` flags the legal choices.
+
+        With `uniforms` [..., parts], which are random numbers from 0 to 1, choices are drawn.
+        """
         if self._box:
             ways = {
                 "scores": self._box.squash,
@@ -66,16 +92,22 @@ class Actions:
             return ways[self.outputs](scores).reshape((*scores.shape[:-1], *self.shape))
         if mask is not None:
             scores = scores.nan_to_num(nan=_LOWEST).clamp(min=_LOWEST).where(mask, -torch.inf)
+        parts = scores.split(self.parts, -1) if len(self.parts) > 1 else (scores,)
+        if uniforms is None:
+            choices = [part.argmax(-1) for part in parts]
+        else:
+            choices = [drawn(part, uniforms[..., at : at + 1]) for at, part in enumerate(parts)]
         if isinstance(self.space, Discrete):
-            picks = scores.argmax(-1)
-            return picks + self.lowest if self.lowest else picks
-        picks = torch.stack([part.argmax(-1) for part in scores.split(self.parts, -1)], -1)
+            return choices[0] + self.lowest if self.lowest else choices[0]
+        picks = torch.stack(choices, -1)
         start = picks.new_tensor(getattr(self.space, "start", 0))
         return picks.reshape(*picks.shape[:-1], *self.shape) + start
 
-    def for_env(self, scores: Tensor, mask: Tensor | None = None) -> NDArray[Any]:
+    def for_env(
+        self, scores: Tensor, mask: Tensor | None = None, uniforms: Tensor | None = None
+    ) -> NDArray[Any]:
         """`decode`, in the space's own dtype."""
-        return self._in_space(self.decode(scores, mask).cpu().numpy())
+        return self._in_space(self.decode(scores, mask, uniforms).cpu().numpy())
 
     def from_rules(self, taken: NDArray[Any]) -> NDArray[Any]:
         """The actions [N, *space.shape] for what compiled rules took: [N, 1], or [N, numbers]."""
@@ -84,20 +116,29 @@ class Actions:
         parts = np.stack(np.unravel_index(taken[:, 0], self.parts), -1)
         return self._in_space(parts.reshape(-1, *self.shape) + self.space.start)  # type: ignore[attr-defined]
 
-    def compile(self, *, is_masked: bool = False) -> Callable[[Floats, int, Any], int]:
-        """`@compiled` `decode`: (array, where its scores start, mask) to what the rules take.
+    def compile(self, *, is_masked: bool = False) -> Callable[[Floats, int, Any, Dice], int]:
+        """`@compiled` `decode`: (array, where its scores start, mask, dice) to what the rules take.
 
-        A vector of actions takes the place of the scores, and the result is where it starts.
+        `dice` holds the stream to draw from, or is empty. A vector of actions takes the place of
+        the scores, and the result is where it starts.
         """
-        decode = self._compile_unmasked()
+        decode, draw = self.compile_highest(), compile_draw(self.parts)
 
         @compiled
-        def pick(scores: Floats, start: int, mask: Any) -> int:
+        def pick(scores: Floats, start: int, mask: Any, dice: Dice) -> int:
             if is_masked:
                 _forbid(scores, start, mask)
             return decode(scores, start)
 
-        return pick
+        @compiled
+        def pick_or_draw(scores: Floats, start: int, mask: Any, dice: Dice) -> int:
+            if is_masked:
+                _forbid(scores, start, mask)
+            if len(dice):
+                draw(scores, start, dice)
+            return decode(scores, start)
+
+        return pick_or_draw if self.may_draw else pick
 
     def compile_keeping(self) -> Callable[[int, Floats, Any, int, int], None]:
         """`@compiled`: (what `compile` picked, its array, target, start, stride) writes it out."""
@@ -114,7 +155,8 @@ class Actions:
 
         return keep_vector if self.is_vector else keep_index
 
-    def _compile_unmasked(self) -> Callable[[Floats, int], int]:
+    def compile_highest(self) -> Callable[[Floats, int], int]:
+        """`compile`, with no mask and no dice."""
         if self._box:
             is_squashed = self.outputs == "scores"
             return self._box.compile() if is_squashed else self._box.compile_clip(self.outputs)

@@ -61,6 +61,16 @@ def tanh(x: float) -> float:
 
 
 @compiled
+def decay(x: float) -> float:
+    """e^-x for x of 0 or more, to within 1e-12, and 0 from 32 on."""
+    small = min(x, 32.0) * (-1 / 64)
+    result = 1 + small * _series(_EXP, small)
+    for _ in range(6):
+        result *= result
+    return result if x < 32 else 0.0
+
+
+@compiled
 def softplus(x: float) -> float:
     return max(x, 0.0) + math.log1p(math.exp(-abs(x)))
 

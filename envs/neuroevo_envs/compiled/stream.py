@@ -10,15 +10,22 @@ import numpy as np
 
 from neuroevo_envs.compiled.kernels import compiled
 
+INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+
 
 @compiled
 def next_word(state: Any) -> np.uint64:
     """The next 64 random bits."""
-    state.random += np.uint64(0x9E3779B97F4A7C15)
-    word = state.random
+    state.random += INCREMENT
+    return np.uint64(scrambled(state.random))
+
+
+@compiled
+def scrambled(word: Any) -> Any:
+    """The random bits for a state of the stream, or for an array of them."""
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.uint64(word ^ (word >> np.uint64(31)))
+    return word ^ (word >> np.uint64(31))
 
 
 @compiled
@@ -30,7 +37,12 @@ def below(state: Any, limit: int) -> int:
 @compiled
 def uniform(state: Any) -> float:
     """A number in [0, 1), with 53 random bits."""
-    return float(np.int64(next_word(state) >> np.uint64(11))) * 2.0**-53
+    return as_uniform(next_word(state))
+
+
+@compiled
+def as_uniform(word: np.uint64) -> float:
+    return float(np.int64(word >> np.uint64(11))) * 2.0**-53
 
 
 @compiled

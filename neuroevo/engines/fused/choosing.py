@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from neuroevo.engines.errors import ObstacleError
 from neuroevo.engines.task import Task
 from neuroevo.policies import Actions, CompiledPolicy, Policy
+from neuroevo.policies.dice import Dice
 from neuroevo.policies.policy import Floats
 from neuroevo_envs.compiled import compiled
 from neuroevo_envs.core.observations import packed_shape
@@ -23,8 +24,8 @@ class Player(NamedTuple):
     compiled: CompiledPolicy
     look: Callable[[State, int, Floats], None]
     """`@compiled`: writes a seat's sight."""
-    choose: Callable[[Floats, Floats, Floats], int]
-    """`@compiled`: (weights, sight, scratch) to a choice, as from `CompiledPolicy.decide`."""
+    choose: Callable[[Floats, Floats, Dice, Floats], int]
+    """`@compiled`: (weights, sight, dice, scratch) to a choice, as from `CompiledPolicy.decide`."""
     observation_size: int
     sight_size: int
     mask_at: int | None
@@ -62,12 +63,12 @@ def player_for(task: Task, policy: Policy) -> Player:
     choose_action = form.choosing(actions, is_masked=is_masked)
     if choose_action is None:
         raise ObstacleError(
-            "the policy's compiled form gives no scores, which an action mask needs"
+            "the policy's compiled form gives no scores, which action masks and policy.sample need"
         )
 
     @compiled
-    def choose(weights: Floats, sight: Floats, scratch: Floats) -> int:
-        return choose_action(weights, sight, sight[mask_at:mask_end], scratch)
+    def choose(weights: Floats, sight: Floats, dice: Dice, scratch: Floats) -> int:
+        return choose_action(weights, sight, sight[mask_at:mask_end], dice, scratch)
 
     return Player(
         game,

@@ -16,7 +16,7 @@ from neuroevo.engines.engine import Engine
 from neuroevo.engines.fused.choosing import player_for
 from neuroevo.engines.fused.cpu_kernel import Job, fuse
 from neuroevo.engines.fused.cpu_layout import SlotLayout, alone_in_cache
-from neuroevo.engines.matches import SEEN, Episodes, Matches
+from neuroevo.engines.matches import LAST, SEEN, Episodes, Matches
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
 from neuroevo_envs.core.errors import blaming
@@ -39,7 +39,7 @@ class FusedEngine(Engine):
         self._claimed, self._cancelled = (alone_in_cache(1, np.int64) for _ in range(2))
         self._pool = ThreadPoolExecutor(compute.threads, "fused")
         # Compile now, on the thread that Ctrl-C reaches, and outside anyone's timing.
-        layout.clear(self._memories[0], policy.shared_weights())
+        layout.clear(self._memories[0], policy.shared_weights(), False)
         nobody = Matches.alone(policy, torch.empty(0, policy.genes).float(), torch.tensor([0]))
         self._kernel(tuple(self._job(nobody, 0)), self._memories[0])
 
@@ -56,6 +56,8 @@ class FusedEngine(Engine):
         if matches.measure:
             shape = (*seeds.shape, 2, self._player.observation_size)
             episodes[SEEN] = torch.from_numpy(job.sums / movers(self._player.game)).view(shape)
+        if matches.keeps_last:
+            episodes[LAST] = torch.from_numpy(job.last).view(*seeds.shape, job.last.shape[1])
         return episodes
 
     def _record(self, matches: Matches) -> NDArray[Any]:
@@ -73,6 +75,7 @@ class FusedEngine(Engine):
             rewards=np.empty((count, player.game.seats)),
             info=np.empty((count, self._layout.info_words), np.int64),
             sums=np.empty((count * matches.measure, 2 * player.observation_size)),
+            last=np.empty((count * matches.keeps_last, player.observation_size)),
             trace=np.empty((traced_steps, player.move_size), player.actions.dtype),
             claimed=self._claimed,
             claim_size=max(count // (threads * _CLAIMS_PER_THREAD), 1),
@@ -85,7 +88,7 @@ class FusedEngine(Engine):
         job.claimed[0] = job.cancelled[0] = 0
         try:
             for memory in self._memories[: len(job.seeds)]:
-                self._layout.clear(memory, shared)
+                self._layout.clear(memory, shared, matches.policy.actions.draws)
                 futures.append(self._pool.submit(self._kernel, tuple(job), memory))
             with blaming(f"the rules of {self.task.id}"):
                 for future in futures:

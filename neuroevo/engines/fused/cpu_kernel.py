@@ -15,6 +15,7 @@ from neuroevo.engines.fused.primitives import (
     record_at,
     view_at,
 )
+from neuroevo.policies.dice import first_word
 from neuroevo_envs.compiled import compiled, kernel
 from neuroevo_envs.compiled.lanes import local_array, local_floats
 from neuroevo_envs.game import Status
@@ -36,6 +37,8 @@ class Job(NamedTuple):
     """[episodes, info_words]"""
     sums: NDArray[np.float64]
     """[episodes, 2 × values], or no rows if observations are not measured."""
+    last: NDArray[np.float64]
+    """[episodes, values], or no rows if the last observations are not kept."""
     trace: NDArray[Any]
     """[steps, move_size]: takes the first slot's first actions."""
     claimed: NDArray[np.int64]
@@ -63,6 +66,7 @@ def fuse(
         player.move_size,
     )
     take_turn, memory_record = _turn(player, layout), layout.record
+    values, sight_room, stride = player.observation_size, layout.sight_room, layout.stride
 
     # numba takes far longer to check the type of a named tuple or a record than of plain arrays.
     def play_episodes(fields: tuple[Any, ...], words: NDArray[np.int64]) -> None:
@@ -84,6 +88,8 @@ def fuse(
                             job.info[ended, word] = memory.words[at]
                         for item in range(sums_size * is_measured):
                             job.sums[ended, item] = memory.sums[item * slots + slot]
+                        for item in range(values if len(job.last) else 0):
+                            job.last[ended, item] = memory.sights[slot * sight_room + item * stride]
 
                     if upcoming == claim_end < len(job.seeds):
                         upcoming = fetch_and_add(job.claimed, job.claim_size)
@@ -94,6 +100,7 @@ def fuse(
                     match = upcoming // (len(job.seeds) // len(job.players))
                     for seat in range(seats):
                         take_seat(memory, seat, slot, job, job.players[match, seat])
+                        memory.dice[seat * slots + slot] = first_word(job.seeds[upcoming], seat)
                     for item in range(sums_size * is_measured):
                         memory.sums[item * slots + slot] = 0
                     memory.episodes[slot], state.random = upcoming, job.seeds[upcoming]
@@ -219,7 +226,8 @@ def _picking(player: Player, layout: SlotLayout) -> Phase:
         for item in range(mask_size):
             mask[item] = sights[(first + item) * slots + slot]
         actions = view_at(apart.actions, seat * action_span, width * slots)
-        keep(pick(scores, 0, mask), scores, actions, slot, slots)
+        dice = view_at(memory.dice, seat * slots + slot, memory.draws[0])
+        keep(pick(scores, 0, mask, dice), scores, actions, slot, slots)
         return 0
 
     return pick_action
@@ -246,7 +254,8 @@ def _choosing(player: Player, layout: SlotLayout) -> Phase:
         scratch = view_at(memory.scratch, seat * scratch_span + slot * scratch_room, scratch_room)
         sight = view_at(memory.sights, seat * sight_span + slot * sight_room, sight_size)
         actions = view_at(memory.actions, seat * action_span, width * slots)
-        keep(choose(weights, sight, scratch), scratch, actions, slot, slots)
+        dice = view_at(memory.dice, seat * slots + slot, memory.draws[0])
+        keep(choose(weights, sight, dice, scratch), scratch, actions, slot, slots)
         return 0
 
     return choose_action

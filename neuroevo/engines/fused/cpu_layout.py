@@ -88,6 +88,8 @@ class SlotLayout:
             "sums": (np.float64, 2 * player.observation_size),  # of values, then of their squares
             "episodes": (np.int64, 1),  # which one the slot holds, or -1
             "genomes": (np.int64, seats),  # or -1, for none or a random player
+            "dice": (np.uint64, seats),
+            "draws": (np.int64, 0),  # whether actions are drawn, as the first item
         }
         fields = [
             (name, kind, (_whole_vectors(self.slots * max(size, 1)),))
@@ -95,13 +97,16 @@ class SlotLayout:
         ]
         return np.dtype(fields, align=True)
 
-    def clear(self, words: NDArray[np.int64], shared_weights: NDArray[np.float32]) -> None:
+    def clear(
+        self, words: NDArray[np.int64], shared_weights: NDArray[np.float32], draws: bool
+    ) -> None:
         """Empty the slots, for a new job."""
         memory = words.view(self.record)[0]
         memory["words"][self._word_places] = self._fresh.view(np.int64)
         if len(shared_weights):
             memory["weights"][self._shared_places] = shared_weights
         memory["episodes"][:] = memory["genomes"][:] = -1
+        memory["draws"][0] = draws
 
     def results(self, words: NDArray[np.int64]) -> NDArray[np.void]:
         """The `info` records [N] in [N, info_words]."""

@@ -19,7 +19,7 @@ from neuroevo.engines.fused.choosing import player_for
 from neuroevo.engines.fused.cpu import FusedEngine
 from neuroevo.engines.fused.cuda_kernel import BUSY, IDLE, Buffers, Grid, Kernel
 from neuroevo.engines.fused.cuda_layout import Layout
-from neuroevo.engines.matches import SEEN, Episodes, Matches, gathered
+from neuroevo.engines.matches import LAST, SEEN, Episodes, Matches, gathered
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
 from neuroevo_envs.core.errors import UsersCodeError
@@ -83,11 +83,14 @@ class CudaEngine(Engine):
             shapes["reward"] += (self.task.seats,)
         if matches.measure:
             shapes[SEEN] = (*seeds.shape, 2, self._player.observation_size)
+        if matches.keeps_last:
+            shapes[LAST] = (*seeds.shape, self._player.observation_size)
         if not seeds.numel():
             return {name: matches.genomes.new_empty(s).double() for name, s in shapes.items()}
         played = self._run(matches, 0)
         sums = played.sums.div_(self._layout.movers)
-        results = {"reward": played.rewards, SEEN: sums} | self._layout.results(played.info)
+        results = {"reward": played.rewards, SEEN: sums, LAST: played.last[:-1]}
+        results |= self._layout.results(played.info)
         return {name: results[name].reshape(shape) for name, shape in shapes.items()}
 
     def _record(self, matches: Matches) -> NDArray[Any]:
@@ -135,6 +138,7 @@ class CudaEngine(Engine):
         blank = self._layout.blank(matches.policy.shared_weights()).to(words.device)
         player, kind = self._player, getattr(torch, self._player.actions.dtype.__name__)
         sums = (seeds.numel(), 2 * player.observation_size) if matches.measure else (1, 1)
+        last = seeds.numel() * matches.keeps_last + 1, player.observation_size
         slots = self._slots[: genomes.shape[1]]
         return Buffers(
             rows=self._layout.rows(genomes, slots, blank),
@@ -148,6 +152,8 @@ class CudaEngine(Engine):
             rewards=words.new_empty(seeds.numel(), self.task.seats, dtype=torch.float64),
             info=words.new_empty(self._layout.info_words, seeds.numel()),
             sums=words.new_zeros(sums, dtype=torch.float64),
+            last=words.new_empty(last, dtype=torch.float64),
+            draws=words.new_full((1,), matches.policy.actions.draws),
             trace=words.new_empty((traced_steps + 1) * player.move_size, dtype=kind),
         )
 

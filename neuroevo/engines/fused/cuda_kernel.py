@@ -13,6 +13,7 @@ from torch import Tensor
 from neuroevo.engines.fused import cuda_tables  # noqa: F401
 from neuroevo.engines.fused.choosing import Player
 from neuroevo.engines.fused.cuda_layout import Layout
+from neuroevo.policies.dice import first_word
 from neuroevo_envs.compiled.kernels import cache_by_name, kernel
 from neuroevo_envs.game import Status
 from neuroevo_envs.seats import beginning, drawing, first_mover, stepping
@@ -56,6 +57,10 @@ class Buffers(NamedTuple):
     """int64 [info_words, M × E]."""
     sums: Tensor
     """float64 [M × E, 2 × values] of zeros, or [1, 1] if observations are not measured."""
+    last: Tensor
+    """float64 [M × E + 1, values], or one row if the last observations are not kept."""
+    draws: Tensor
+    """int64 [1]: whether actions are drawn."""
     trace: Tensor
     """[(steps + 1) × move_size]: the first actions. A spare keeps its address from null."""
 
@@ -93,8 +98,8 @@ def _fuse(  # type: ignore[no-untyped-def]
     copies_weights, copy_size = layout.copies_weights, layout.copy_size
 
     def play_rounds(  # type: ignore[no-untyped-def]
-        rows, slots, blank, players, seeds, parked, claimed, endings, rewards, info, sums, trace,
-        rounds,
+        rows, slots, blank, players, seeds, parked, claimed, endings, rewards, info, sums, last,
+        draws, trace, rounds,
     ):  # fmt: skip
         sight = cuda.local.array(sight_size, np.float32)
         scratch = cuda.local.array((seats, scratch_size), np.float32)
@@ -105,9 +110,9 @@ def _fuse(  # type: ignore[no-untyped-def]
         for word in range(lane_words):
             words[word] = parked[word, place]
         lane = words.view(record)[0]
-        state = lane.state
+        state, dice, stream_count = lane.state, cuda.local.array(seats, np.uint64), draws[0]
         for seat in range(seats):
-            copied[seat] = -1
+            copied[seat], dice[seat] = -1, lane.dice[seat]
             for slot in range(copy_size):
                 copy[seat, slot] = blank[slot]
             for item in range(scratch_size):
@@ -123,11 +128,12 @@ def _fuse(  # type: ignore[no-untyped-def]
                     break
                 endings[place], lane.steps = lane.episode, 0
                 match = lane.episode // (len(rewards) // len(players))
+                state.random = np.uint64(seeds[lane.episode % len(seeds)])
                 for seat in range(seats):
                     lane.genomes[seat], lane.rewards[seat] = players[match, seat], 0.0
+                    dice[seat] = first_word(state.random, seat)
                     for item in range(memory_size):
                         scratch[seat, item] = 0
-                state.random = np.uint64(seeds[lane.episode % len(seeds)])
                 if seats == 1:
                     embody(rows[lane.genomes[0]], state)
                 reset(state)
@@ -150,7 +156,7 @@ def _fuse(  # type: ignore[no-untyped-def]
                         for gene in range(len(slots)):
                             copy[seat, slots[gene]] = rows[genome, gene]
                     weights = copy[seat] if copies_weights else rows[genome]
-                    choice = choose(weights, sight, scratch[seat])
+                    choice = choose(weights, sight, dice[seat : seat + stream_count], scratch[seat])
                     keep(choice, scratch[seat], actions[mover], 0, 1)
                 if (lane.steps + 1) * movers * width < len(trace):
                     for mover in range(movers):
@@ -171,8 +177,11 @@ def _fuse(  # type: ignore[no-untyped-def]
                     rewards[lane.episode, seat] = lane.rewards[seat]
                 for word in range(info_words):
                     info[word, lane.episode] = words[info_at + word]
+                for value in range(values if len(last) > 1 else 0):
+                    last[lane.episode, value] = sight[value]
 
         for seat in range(seats):
+            lane.dice[seat] = dice[seat]
             for item in range(memory_size):
                 lane.memory[seat * memory_size + item] = scratch[seat, item]
         for word in range(lane_words):

@@ -43,6 +43,7 @@ class Layout:
             ("steps", np.int64),
             ("genomes", np.int64, (self.seats,)),
             ("rewards", np.float64, (self.seats,)),
+            ("dice", np.uint64, (self.seats,)),
             ("memory", np.float32, (memories,)),
             ("state", self._fresh.dtype),
         ]

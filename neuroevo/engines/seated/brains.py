@@ -14,13 +14,16 @@ from neuroevo.engines.seated.movers import Player
 from neuroevo.engines.seated.reading import Reader
 from neuroevo.engines.seated.seating import Lineup
 from neuroevo.policies import CompiledPolicy, Policy
+from neuroevo.policies.dice import Dice, dice_for
 from neuroevo.policies.policy import Choose
 from neuroevo_envs.compiled import kernel
 from neuroevo_envs.compiled.kernels import IS_PLAIN_PYTHON
 from neuroevo_envs.foreign.seated import Mover
 
-Bound = Callable[[int], Mover]
-"""From a genome's place to its mover, which has a memory of its own."""
+Bound = Callable[[int, Dice], Mover]
+"""From a genome's place and one stream to its mover, which has a memory of its own."""
+
+_ONLY = np.zeros(1, np.int64)
 
 
 class Brains:
@@ -51,7 +54,7 @@ class _GenomePlayer(NamedTuple):
     place: int
 
     def mover(self, seat: int, seed: int) -> Mover:
-        return self.by_seat[seat](self.place)
+        return self.by_seat[seat](self.place, dice_for(seed % 2**64, seat))
 
 
 def _bind_torch(reader: Reader, policy: Policy, genomes: Tensor) -> Bound:
@@ -59,7 +62,7 @@ def _bind_torch(reader: Reader, policy: Policy, genomes: Tensor) -> Bound:
     mask = torch.from_numpy(reader.mask) if len(reader.mask) else None
     is_one_number = isinstance(actions.space, Discrete)
 
-    def mover(place: int) -> Mover:
+    def mover(place: int, dice: Dice) -> Mover:
         score, memory = policy.bind_with_memory(genomes[place, None]), policy.blank_memory()
         memory = memory[None, None]
 
@@ -69,7 +72,7 @@ def _bind_torch(reader: Reader, policy: Policy, genomes: Tensor) -> Bound:
             reader.read(observation, info)
             reader.check()
             scores, memory = score(seen, memory)
-            action = actions.for_env(scores[0], mask)[0]
+            action = actions.for_env(scores[0], mask, actions.rolled(dice, _ONLY))[0]
             return int(action) if is_one_number else action
 
         return move
@@ -96,12 +99,13 @@ def _bind_compiled(
     )
     read, row, bounds, mask = reader.read, reader.row, reader.bounds, reader.mask
 
-    def mover(place: int) -> Mover:
+    def mover(place: int, dice: Dice) -> Mover:
         own, scratch = weights[place], np.zeros(form.scratch_size, np.float32)
+        dice = dice[: actions.draws]
 
         def move(observation: Any, info: Mapping[str, Any]) -> Any:
             read(observation, info)
-            if not decide(own, row, bounds, mask, taken, scratch):
+            if not decide(own, row, bounds, mask, dice, taken, scratch):
                 reader.check()
             return taken.item() if is_one_number else actions.from_rules(taken[None].copy())[0]
 
@@ -111,11 +115,11 @@ def _bind_compiled(
 
 
 def _fuse(choose: Choose, keep: Callable[..., None]) -> Callable[..., bool]:
-    def decide(weights, row, bounds, mask, taken, scratch):  # type: ignore[no-untyped-def]
+    def decide(weights, row, bounds, mask, dice, taken, scratch):  # type: ignore[no-untyped-def]
         for value in range(len(row)):
             if not bounds[0, value] <= row[value] <= bounds[1, value]:
                 return False
-        keep(choose(weights, row, mask, scratch), scratch, taken, 0, 1)
+        keep(choose(weights, row, mask, dice, scratch), scratch, taken, 0, 1)
         return True
 
     return kernel(decide)

@@ -18,6 +18,7 @@ from neuroevo.engines.matches import FAILED
 from neuroevo.engines.stepped.drivers import Driver, Indices
 from neuroevo.engines.task import Task
 from neuroevo.policies import CompiledPolicy, Policy
+from neuroevo.policies.dice import dice_for
 from neuroevo.policies.policy import Choose
 from neuroevo.policies.spaces import Actions
 from neuroevo_envs.compiled import kernel
@@ -35,17 +36,17 @@ _GENES_PER_THREAD = 2**17
 
 
 class Decider(Protocol):
-    def turns(self, policy: Policy, genomes: Tensor, episodes: int, driver: Driver) -> Turns:
-        """Each genome has so many of the driver's episodes in a row."""
+    def turns(self, policy: Policy, genomes: Tensor, seeds: Indices, driver: Driver) -> Turns:
+        """`seeds` [genomes, episodes] are those that the driver has started."""
 
 
 class TorchDecider:
     def __init__(self, task: Task, threads: int) -> None:
         self._task, self._threads = task, threads
 
-    def turns(self, policy: Policy, genomes: Tensor, episodes: int, driver: Driver) -> Turns:
-        device = genomes.device
-        grid = np.arange(len(genomes) * episodes).reshape(-1, episodes)  # in the forward pass
+    def turns(self, policy: Policy, genomes: Tensor, seeds: Indices, driver: Driver) -> Turns:
+        device, dice = genomes.device, dice_for(seeds)
+        grid = np.arange(seeds.size).reshape(seeds.shape)  # in the forward pass
         memory = policy.blank_memory().to(device).expand(*grid.shape, -1)
         while (running := driver.running[grid]).any():
             rows, columns = np.flatnonzero(running.any(1)), np.flatnonzero(running.any(0))
@@ -64,7 +65,8 @@ class TorchDecider:
                             driver.flag(FAILED, grid[is_lost])
                     legal = driver.legal(self._task, grid)
                     mask = legal if legal is None else torch.from_numpy(legal).to(device)
-                    yield live, policy.actions.for_env(scores, mask)[running]
+                    uniforms = policy.actions.rolled(dice, grid)
+                    yield live, policy.actions.for_env(scores, mask, uniforms)[running]
                     running = driver.running[grid]
 
     def _check(self, policy: Policy, scores: Tensor, running: NDArray[np.bool_]) -> None:
@@ -82,10 +84,11 @@ class CompiledDecider:
         self._task, self._form = task, form
         self._decide = _fuse(choose, actions.compile_keeping(), actions.width)
         nobody, none = np.empty(0, np.int64), np.empty((0, 0), np.float32)
-        self._decide(nobody, 1, none, none, none.astype(bool), none, np.empty(0, actions.dtype))
+        masks, dice, taken = none.astype(bool), none.astype(np.uint64), np.empty(0, actions.dtype)
+        self._decide(nobody, 1, none, none, masks, dice, none, taken)
 
-    def turns(self, policy: Policy, genomes: Tensor, episodes: int, driver: Driver) -> Turns:
-        form, count = self._form, len(genomes) * episodes
+    def turns(self, policy: Policy, genomes: Tensor, seeds: Indices, driver: Driver) -> Turns:
+        form, count, episodes = self._form, seeds.size, seeds.shape[1]
         weights = np.zeros((len(genomes), form.weights_size), np.float32)
         genes = form.expressed(genomes).numpy()
         weights[:, form.slots[: genes.shape[1]]] = genes
@@ -94,13 +97,14 @@ class CompiledDecider:
         scratch = np.zeros((count, form.scratch_size), np.float32)
         seen = driver.observations.reshape(count, -1)
         actions, no_masks = policy.actions, np.empty((count, 0), bool)
+        dice = dice_for(seeds)[:, None].repeat(actions.draws, 1)
         while len(live := driver.running.nonzero()[0]):
             taken, legal = (
                 np.empty(len(live) * actions.width, actions.dtype),
                 driver.legal(self._task, live),
             )
             masks = no_masks if legal is None else legal
-            self._decide(live, episodes, weights, seen, masks, scratch, taken)
+            self._decide(live, episodes, weights, seen, masks, dice, scratch, taken)
             yield live, actions.from_rules(taken.reshape(len(live), -1))
 
 
@@ -117,10 +121,10 @@ def decider_for(task: Task, policy: Policy, compute: Compute) -> Decider:
 
 
 def _fuse(choose: Choose, keep: Callable[..., None], width: int) -> Callable[..., None]:
-    def decide_all(live, episodes, weights, seen, masks, scratch, taken):  # type: ignore[no-untyped-def]
+    def decide_all(live, episodes, weights, seen, masks, dice, scratch, taken):  # type: ignore[no-untyped-def]
         for row, episode in enumerate(live):
-            own = scratch[episode]
-            choice = choose(weights[episode // episodes], seen[episode], masks[row], own)
+            own, genome = scratch[episode], episode // episodes
+            choice = choose(weights[genome], seen[episode], masks[row], dice[episode], own)
             keep(choice, own, taken, row * width, 1)
 
     return kernel(decide_all)

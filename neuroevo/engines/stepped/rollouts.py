@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from neuroevo.engines.matches import SEEN, Matches, gathered
+from neuroevo.engines.matches import LAST, SEEN, Matches, gathered
 from neuroevo.engines.stepped.deciders import Decider, Turns
 from neuroevo.engines.stepped.drivers import Driver, GameDriver
 from neuroevo.engines.stepped.traces import Trace
@@ -48,11 +48,14 @@ class Rollouts:
         seeds, measures = matches.seeds, matches.measure
         seen = driver.observations.reshape(seeds.numel(), -1)
         sums = np.zeros((len(seen) * measures, 2, seen.shape[1]))
+        last = np.zeros((len(seen) * matches.keeps_last, seen.shape[1]))
         watched = [] if matches.watched is None else np.flatnonzero(matches.watched).tolist()
         traces = {at: Trace.begun(task, driver, at, int(seeds.ravel()[at])) for at in watched}
         for live, actions in turns:
             if measures:
                 _adder()(seen, live, sums)
+            if len(last):
+                last[live] = seen[live]
             driver.step(live, actions)
             for at, trace in traces.items():
                 if not trace.has_ended:
@@ -62,6 +65,7 @@ class Rollouts:
         if not driver.finish():
             return None
         results = driver.results() | driver.flags | ({SEEN: sums} if measures else {})
+        results |= {LAST: last} if matches.keeps_last else {}
         shaped = {name: v.reshape(*seeds.shape, *v.shape[1:]) for name, v in results.items()}
         return Played(shaped, list(traces.values()))
 
@@ -86,7 +90,7 @@ class Rollouts:
             )
         else:
             self.driver.start(seeds.flatten())
-        return self._decider.turns(policy, genomes, seeds.shape[1], self.driver)
+        return self._decider.turns(policy, genomes, seeds, self.driver)
 
 
 @cache

@@ -13,6 +13,7 @@ from neuroevo.engines.engine import Engine
 from neuroevo.engines.matches import SEEN, Episodes, Matches, gathered
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
+from neuroevo.policies.dice import dice_for
 from neuroevo_envs.core.actions import for_rules
 from neuroevo_envs.gym_envs.tables import Tables
 from neuroevo_envs.seats import movers
@@ -92,6 +93,7 @@ class _Seat:
     def __init__(self, matches: Matches, seat: int, tables: Tables, *, is_masked: bool) -> None:
         self._seat, self._tables, self._is_masked = seat, tables, is_masked
         self._shape, self._actions = matches.seeds.shape, matches.policy.actions
+        self._dice = dice_for(matches.seeds.cpu().numpy(), seat)
         self._device = device = matches.genomes.device
         genomes = matches.genomes[matches.players[:, seat].clamp(min=0).to(device)]
         self._score = matches.policy.bind_with_memory(genomes)
@@ -104,7 +106,10 @@ class _Seat:
         scores, memory = self._score(self._grid(tables.views.observations[:, seat]), self._memory)
         self._memory = memory.where(self._grid(moves[:, None]), self._memory)
         mask = self._grid(tables.views.masks[:, seat]).bool() if self._is_masked else None
-        actions = self._actions.for_env(scores, mask)
+        rolled = self._dice.copy()
+        uniforms = self._actions.rolled(rolled, tables.everyone.reshape(self._shape))
+        self._dice[moves] = rolled[moves]
+        actions = self._actions.for_env(scores, mask, uniforms)
         taken = for_rules(self._actions.space, actions, len(moves))
         tables.actions[:, seat] = taken.reshape(len(moves), -1)
 

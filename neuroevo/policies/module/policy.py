@@ -63,7 +63,7 @@ class ModuleSettings(PolicySettings):
             make(0), *spaces.values(), outputs=self.outputs, evolve_frozen=self.evolve_frozen
         )
         policy.remake = make if self.own_start else None
-        return policy
+        return self._as_sampled(policy)
 
 
 class _Maker:

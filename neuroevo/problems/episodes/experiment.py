@@ -14,6 +14,7 @@ from neuroevo.playing.evaluation import Evaluation
 from neuroevo.problems.episodes import formula
 from neuroevo.problems.episodes.problem import EpisodeProblem
 from neuroevo.problems.episodes.settings import EpisodeSettings
+from neuroevo.problems.episodes.validation import policy_of
 from neuroevo.protocol import world
 from neuroevo.protocol.snapshot import Snapshot
 from neuroevo.text.words import amount
@@ -49,7 +50,7 @@ class EpisodeExperiment(EpisodeSettings):
     def open(self, snapshot: Snapshot, compute: Compute) -> Agent:
         own = world.installed().agents.get(self.env.id) if self.env.game else None
         agent: type[Agent] = resolve_name(own) if own else Agent
-        policy, games = self.built_policy.carrying(snapshot), self.validation.fresh_episodes
+        policy, games = policy_of(snapshot, self.built_policy), self.validation.fresh_episodes
         return agent(self.task, policy, snapshot["genome"], compute, verdict_episodes=games)
 
     def evaluate_in_other_envs(self, snapshot: Snapshot, compute: Compute) -> dict[str, Evaluation]:

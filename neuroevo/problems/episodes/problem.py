@@ -116,11 +116,11 @@ class EpisodeProblem(Problem):
             return best, False  # the next validation scores it by the new measure
         games = before.games or self._pace.validation_games(self.settings.validation)
         with self._engines.uncounted():
-            now = self._validated_agent(best, games, generation).merit
+            agent, now, *_ = self._validated_agent(best, games, generation)
         self.steps = steps  # so that no count shows where a run was stopped
         if before.games and now.agrees_with(before):
             return best, False
-        self._merit, self.best_score, self._best = now, now.score, best | {"score": now.score}
+        self._merit, self.best_score, self._best = now, now.score, best | agent
         return self._best, bool(before.games)
 
     def agent_of(self, genome: Tensor) -> Snapshot:

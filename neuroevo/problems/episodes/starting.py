@@ -48,5 +48,5 @@ def acts_alike(theirs: EpisodeSettings, ours: EpisodeSettings) -> bool:
 
 def _meaning(policy: PolicySettings) -> str:
     """What decides how a genome acts. Its statistics come with it, however they were found."""
-    table = policy.model_dump(exclude={"own_start", "evolve_frozen", "outputs"})
+    table = policy.model_dump(exclude={"own_start", "evolve_frozen", "outputs", "sample"})
     return unmarked(repr(table | {"normalise": bool(table.get("normalise"))}))

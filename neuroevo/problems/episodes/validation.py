@@ -19,6 +19,9 @@ from neuroevo.protocol.snapshot import Snapshot
 
 Play = Callable[[Task, Matches], Episodes]
 
+_DRAWS = "draws"
+"""In an agent whose policy samples: whether it validated better so than with its highest scores."""
+
 
 class Merit(NamedTuple):
     """How an agent did on the validation games."""
@@ -47,7 +50,7 @@ class Validated(NamedTuple):
     curves: dict[str, float]
     """Its results, by their tags in TensorBoard."""
     played: list[Episodes]
-    """The games of all of those genomes, in each of the validation's envs."""
+    """The games of all of those genomes, in each of the validation's envs and each way."""
 
 
 def measure_of(settings: EpisodeSettings) -> str:
@@ -55,7 +58,33 @@ def measure_of(settings: EpisodeSettings) -> str:
     return f"{fitness.reduce} of {fitness.function or fitness.name}" if by_fitness else ""
 
 
+def policy_of(agent: Snapshot, policy: Policy) -> Policy:
+    """`policy` as a saved agent plays it. One that was never validated plays as in training."""
+    policy = policy.carrying(agent)
+    return policy if agent.get(_DRAWS, True) else policy.drawing_actions(False)
+
+
 def validated(
+    settings: EpisodeSettings,
+    play: Play,
+    policy: Policy,
+    genomes: Tensor,
+    games: int,
+    function: FitnessFunction | None,
+) -> Validated:
+    """A policy that samples also plays its highest scores, and samples only if that does better."""
+    if not policy.actions.draws:
+        return _one_way(settings, play, policy, genomes, games, function)
+    highest, drawn = (
+        _one_way(settings, play, policy.drawing_actions(draws), genomes, games, function)
+        for draws in (False, True)
+    )
+    better = drawn if drawn.merit.beats(highest.merit) else highest
+    agent = better.agent | {_DRAWS: better is drawn}
+    return better._replace(agent=agent, played=highest.played + drawn.played)
+
+
+def _one_way(
     settings: EpisodeSettings,
     play: Play,
     policy: Policy,

@@ -28,8 +28,9 @@ class Flock:
         genomes = spread(genomes, MAX_OVERLAID if self._is_overlaid else MAX_TILED)
         self.count, self.frames_per_second = len(genomes), game.frames_per_second
         self._driver = GameDriver(game)
-        self._driver.start(np.full(self.count, seed))
-        self._turns = TorchDecider(agent.task, 1).turns(agent.policy, genomes, 1, self._driver)
+        seeds = np.full((self.count, 1), seed)
+        self._driver.start(seeds.ravel())
+        self._turns = TorchDecider(agent.task, 1).turns(agent.policy, genomes, seeds, self._driver)
         self.states = [self._driver.state(index) for index in range(self.count)]
         self._ended: dict[int, pygame.Surface] = {}
 

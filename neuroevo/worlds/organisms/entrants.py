@@ -106,6 +106,8 @@ def _brain(source: str, trust: bool) -> Brain:
         raise InputError(f"{source} has a policy with no compiled form, which a tournament needs")
     if agent.policy.memory_size:
         raise InputError(f"{source} has a memory, which a tournament cannot keep for each organism")
+    if agent.policy.actions.draws:
+        raise InputError(f"{source} samples its actions, which a tournament has no stream for")
     weights = np.zeros(policy.weights_size, np.float32)
     weights[policy.slots] = agent.genome.numpy()
     weights[policy.shared_slots] = agent.policy.shared_weights()
