@@ -33,7 +33,7 @@ class ESSettings(MirroredSettings):
     kind: Literal["es"] = "es"
     population: int = Field(96, ge=2)
     sigma_learning_rate: float = Field(0, ge=0, le=1e6)
-    shaping: Literal["ranks", "none"] = "ranks"
+    shaping: Literal["ranks", "top", "none"] = "ranks"
     weight_decay: float = Field(0, ge=0, le=1)
 
     @model_validator(mode="after")
@@ -67,6 +67,8 @@ class ES(Mirrored[ESSettings]):
     def _learn(self, fitness: Tensor) -> None:
         if self.settings.shaping == "ranks":
             shaped = centred_ranks(fitness)
+        elif self.settings.shaping == "top":
+            shaped = top_utilities(fitness)
         else:
             shaped = _centred(fitness)
             self._forget_outdated_scale(float(shaped.abs().max()))
@@ -121,7 +123,23 @@ def _centred(fitness: Tensor) -> Tensor:
 
 def centred_ranks(fitness: Tensor) -> Tensor:
     """Ranks scaled to run from -0.5 to 0.5. Ties share the mean of their ranks."""
-    ordered = fitness.sort().values
-    below = torch.searchsorted(ordered, fitness.contiguous())
-    up_to = torch.searchsorted(ordered, fitness.contiguous(), right=True)
+    below, up_to = _places(fitness)
     return (below + up_to - 1).double() / (2 * (len(fitness) - 1)) - 0.5
+
+
+def top_utilities(fitness: Tensor) -> Tensor:
+    """The utilities of NES (Wierstra et al., 2014), less their mean. Ties share theirs.
+
+    They rise steeply towards the best and are level in the worse half, so a rare success counts for
+    more than a common mishap.
+    """
+    count, (below, up_to) = len(fitness), _places(fitness)
+    ranks = torch.arange(count, 0, -1, dtype=torch.float64, device=fitness.device)
+    sums = torch.nn.functional.pad(((count / 2 + 1) / ranks).log().clamp(min=0).cumsum(0), (1, 0))
+    return (sums[up_to] - sums[below]) / (up_to - below) - sums[-1] / count
+
+
+def _places(fitness: Tensor) -> tuple[Tensor, Tensor]:
+    """For each, how many are lower, and how many are no higher."""
+    ordered, fitness = fitness.sort().values, fitness.contiguous()
+    return torch.searchsorted(ordered, fitness), torch.searchsorted(ordered, fitness, right=True)
