@@ -10,6 +10,7 @@ from .algorithms.ga.genetic import GA as GA
 from .algorithms.map_elites.archive import MAPElites as MAPElites
 from .algorithms.mixed.strategy import MixedCMA as MixedCMA
 from .algorithms.neat import NEAT as NEAT
+from .algorithms.novelty.search import Novelty as Novelty
 from .algorithms.nsga2.front import NSGA2 as NSGA2
 from .algorithms.restarts import Restarts as Restarts
 from .playing.agent import Agent as Agent

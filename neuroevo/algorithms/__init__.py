@@ -8,6 +8,7 @@ from neuroevo.algorithms.ga.genetic import GASettings
 from neuroevo.algorithms.map_elites.archive import MAPElitesSettings
 from neuroevo.algorithms.mixed.strategy import MixedCMASettings
 from neuroevo.algorithms.neat import NEATSettings
+from neuroevo.algorithms.novelty.search import NoveltySettings
 from neuroevo.algorithms.nsga2.front import NSGA2Settings
 from neuroevo.algorithms.restarts import RestartsSettings
 
@@ -21,6 +22,7 @@ ALGORITHMS: dict[str, type[AlgorithmSettings]] = {
     "neat": NEATSettings,
     "map_elites": MAPElitesSettings,
     "nsga2": NSGA2Settings,
+    "novelty": NoveltySettings,
     "mixed_cma": MixedCMASettings,
     "restarts": RestartsSettings,
 }

@@ -62,6 +62,11 @@ class AlgorithmSettings(KindSettings):
         """About how many genomes' worth of memory a generation takes, its scoring included."""
         return 5 * self.population
 
+    @property
+    def takes_any_descriptors(self) -> bool:
+        """Whether any other number will do. Given none, it takes the genomes as descriptors."""
+        return False
+
     def largest_population(self, genes: int) -> int:
         """The most genomes that one `ask` may ever give."""
         return self.population
@@ -438,14 +443,22 @@ class Algorithm(ABC, Generic[SettingsT]):
             )
         return told
 
+    @property
+    def _descriptor_width(self) -> int:
+        """How many descriptors the next `tell` must have, or 0 while that is open."""
+        return self.settings.descriptor_count
+
     def _checked_descriptors(self, descriptors: Any, count: int) -> Tensor:
-        if not (width := self.settings.descriptor_count):
+        if not self.settings.descriptor_count:
             if descriptors is not None:
                 raise InputError(f"{type(self).__name__} takes no descriptors")
             return self._descriptors
-        if descriptors is None:
+        width = self._descriptor_width
+        if descriptors is None and not self.settings.takes_any_descriptors:
             raise InputError(f"{type(self).__name__} needs descriptors of shape {[count, width]}")
-        told = arguments.numbers(descriptors, "descriptors", torch.float64, self.device)
+        given = self.ask() if descriptors is None else descriptors
+        told = arguments.numbers(given, "descriptors", torch.float64, self.device)
+        width = width or max((1, *told.shape[1:2]))
         if told.shape != (count, width):
             expected, given = [count, width], list(told.shape)
             raise InputError(f"descriptors should have shape {expected}, not {given}")

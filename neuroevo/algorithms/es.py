@@ -25,8 +25,9 @@ class ESSettings(MirroredSettings):
     Attributes:
         sigma_learning_rate: Above 0, each gene learns a factor on its sigma and its steps, as in
             PGPE. Try 0.1.
-        shaping: `ranks` goes by the order of the fitness. Take `none` if a rare loss should weigh
-            what the formula says.
+        shaping: `ranks` goes by the order of the fitness. `top` does too, but only in the better
+            half, and the best count most. Take `none` if a rare loss should weigh what the formula
+            says.
         weight_decay: Shrinks the mean in each generation, as in AdamW.
     """
 

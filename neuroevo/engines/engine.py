@@ -93,7 +93,7 @@ class Engine(ABC):
 
     def _against_chance(self, genomes: Tensor, seeds: Tensor) -> Matches:
         """Each genome in the first seat, and random players in any others."""
-        alone = Matches.alone(self.policy, genomes, seeds)
+        alone = Matches.alone(self.policy, genomes, seeds, keeps_last=self.task.terms.keeps_last)
         others = 0, self.task.seats - 1
         return alone._replace(players=torch.nn.functional.pad(alone.players, others, value=-1))
 
@@ -108,7 +108,9 @@ class Engine(ABC):
         if taken.size and not lowest <= taken.min() <= taken.max() < count:
             raise InputError(f"players should be from {lowest} to {count - 1}")
         check_episode_count(matches.seeds.numel())
-        return matches._replace(genomes=self._checked(matches.genomes, matches.policy))
+        genomes = self._checked(matches.genomes, matches.policy)
+        keeps_last = matches.keeps_last or self.task.terms.keeps_last
+        return matches._replace(genomes=genomes, keeps_last=keeps_last)
 
     def _checked(self, genomes: Any, policy: Policy | None = None) -> Tensor:
         policy = policy or self.policy

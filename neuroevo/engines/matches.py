@@ -49,10 +49,12 @@ class Matches(NamedTuple):
     """Whether the results include `LAST`. It is for games of one seat."""
 
     @classmethod
-    def alone(cls, policy: Policy, genomes: Tensor, seeds: Tensor, measure: bool = False) -> Self:
+    def alone(
+        cls, policy: Policy, genomes: Tensor, seeds: Tensor, measure: bool = False, **more: Any
+    ) -> Self:
         """A match of one seat for each genome, on the seeds [E] or [P, E]."""
         players = torch.arange(len(genomes))[:, None]
-        return cls(policy, genomes, players, seeds.expand(len(genomes), -1), measure)
+        return cls(policy, genomes, players, seeds.expand(len(genomes), -1), measure, **more)
 
     def in_seat(self, seat: int) -> Tensor:
         """The genome that takes a seat in each match: [matches, genes]."""

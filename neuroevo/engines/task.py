@@ -16,6 +16,8 @@ from neuroevo.engines.probe import looks
 from neuroevo.engines.probe.checks import misfit_mask
 from neuroevo.engines.probe.random_play import MaskSource
 from neuroevo.engines.probe.traits import EnvTraits, of_game, probe_env
+from neuroevo.engines.summaries.arithmetic import Summary
+from neuroevo.engines.summaries.in_games import summarising
 from neuroevo.usercode.importing import import_named
 from neuroevo.usercode.names import unmarked
 from neuroevo_envs import GAMES, make_game, twins
@@ -38,7 +40,11 @@ class Terms:
     survives_errors: bool = False
     """Whether an episode in which it raises is marked as failed, and play goes on."""
     info: frozenset[str] = frozenset()
-    """The results `info.KEY` that are read."""
+    """The results that are read and come from `info`: `info.KEY`, and summaries of those."""
+    summaries: tuple[Summary, ...] = ()
+    """Further results, over all of an episode's steps."""
+    keeps_last: bool = False
+    """As in `Matches`, for all of them."""
     dropped: Mapping[Shortcut, str] = field(default_factory=dict)
     """The shortcuts that may not be taken, each with any cause that the user should hear."""
 
@@ -135,9 +141,13 @@ class Task:
         """A copy that does not take them. `cause` completes "it cannot, since"."""
         return self.played(dropped={**self.terms.dropped, **dict.fromkeys(shortcuts, cause)})
 
-    def reading(self, info: Iterable[str]) -> Self:
-        """A copy whose results must include these `info.KEY`. A compiled twin has none."""
-        task = self.played(info=self.terms.info.union(info))
+    def reading(self, info: Iterable[str], summaries: Iterable[Summary] = ()) -> Self:
+        """A copy whose results must include these, and `info.KEY`. A compiled twin has no info."""
+        summaries = tuple(dict.fromkeys([*self.terms.summaries, *summaries]))
+        of_info = [s.name for s in summaries if any(n.startswith("info.") for n in s.reads)]
+        task = self.played(info=self.terms.info.union(info, of_info), summaries=summaries)
+        if of_info and task.has_foreign_vector_env:
+            task = task.without("vector env", cause="its info is read at each step")
         needs_env = task.terms.info and task.twin and task.compiled
         return task.without("twin", cause="its info is read") if needs_env else task
 
@@ -202,7 +212,8 @@ class Task:
     @property
     def compiled(self) -> Game | None:
         """What a fused engine would play."""
-        return self.game or (self.twin if isinstance(self.twin, Game) else None)
+        game = self.game or (self.twin if isinstance(self.twin, Game) else None)
+        return game and summarising(game, self.terms.summaries)
 
     @property
     def has_foreign_vector_env(self) -> bool:

@@ -25,8 +25,10 @@ def draw_members(axes: Axes, saved: Checkpoint, run: Path) -> None:
     figures.pop("plays", None)
     assert isinstance(saved.experiment, AskTellExperiment)
     algorithm = saved.experiment.algorithm_in(saved.state or {})
-    if isinstance(algorithm, MAPElites):
+    if isinstance(algorithm, MAPElites) and isinstance(algorithm.grid, Grid):
         _archive(axes, algorithm.grid, figures, saved.experiment.sign)
+    elif isinstance(algorithm, MAPElites):
+        _niches(axes, figures, *algorithm.grid.cells)
     elif len(figures) < 2:
         raise InputError(
             f"the members of {run} need two figures to be drawn by, such as two descriptors or "
@@ -67,6 +69,15 @@ def _archive(axes: Axes, grid: Grid, figures: dict[str, Column], sign: int) -> N
 def _ends(low: float, high: float) -> tuple[float, float]:
     """A range that stretches has no width while its descriptor has had one value."""
     return (low, high) if low < high else (low, low + 1) if low == high else (0, 1)
+
+
+def _niches(axes: Axes, figures: dict[str, Column], count: int) -> None:
+    """A point for each, by the two descriptors that take the most different values."""
+    fitness = figures.pop(label := "fitness" if "fitness" in figures else "value")
+    across, *others = sorted(figures.items(), key=lambda each: -len(np.unique(each[1])))
+    shown = [others[0], across, (label, fitness)] if others else [(label, fitness), across]
+    _front(axes, dict(shown), "C0")
+    axes.set_title(f"{len(fitness):,} of {count:,} niches filled")
 
 
 def _front(axes: Axes, figures: dict[str, Column], colour: str) -> None:

@@ -57,6 +57,8 @@ class Options(TypedDict, total=False):
     trust: bool
     fitness: FitnessFunction | None
     """A function to use in place of the fitness formula."""
+    descriptors: FitnessFunction | None
+    """A function to use in place of `fitness.descriptors`."""
     callback: Callback | None
     progress: bool
     """False prints nothing."""
@@ -110,6 +112,8 @@ def evolve(
         fitness (Callable): A function in place of the fitness formula. It gets a dict of the games'
             results, each a float64 tensor [genomes, episodes]. It returns a value for each episode,
             or one for each genome.
+        descriptors (Callable): For `novelty` and `map_elites`, a function in place of
+            `fitness.descriptors`. It gets the same dict, and returns a tuple of such values.
         callback (Callable): Called with the `Run` before the first generation and after each. If it
             returns `True`, the run stops.
         engine (str): `"auto"`, which is the default, `"fused"` or `"torch"`.
@@ -307,6 +311,7 @@ def _changes(options: Options) -> dict[str, Any]:
     flags = _given(**{name: options.get(name) for name in _FLAGS})
     # Whoever asks for a number of generations gets them, whatever the experiment's step budget.
     lifted = {"max_env_steps": None} if "generations" in flags else {}
+    flags |= _given(**{"fitness.describe": options.get("descriptors")})
     return {**lifted, **(options.get("set") or {}), **flags}
 
 

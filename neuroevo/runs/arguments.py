@@ -21,6 +21,7 @@ _EXPECTED: dict[str, tuple[Any, str]] = {
     "engine device": (str, "a name"),
     "noisy batched trust progress resume_if_exists": ((bool, np.bool_), "True or False"),
     "callback": (Callable, "a function"),
+    "descriptors": (Callable, "a function. For formulas, set fitness.descriptors"),
     "kind": (type, "a class"),
 }
 _BY_NAME = {name: expected for names, expected in _EXPECTED.items() for name in names.split()}

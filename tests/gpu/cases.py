@@ -7,12 +7,14 @@ from neuroevo.engines import Task
 from neuroevo.playing.agent import Agent
 from neuroevo.policies import POLICIES
 from neuroevo.policies.inputs import Statistics
+from neuroevo.problems.episodes.reading import reading
 from tests.networks.building import random_genome
 
 _BITS = {"id": "neuroevo/GridWalker-v0", "observation": "bits"}
 _MOVES = {"id": "neuroevo/Snake-v0", "observation": "moves", "starve_after": 30}
 _MASKED = {"id": "tests.toy_games:Echo-v0", "sees": "discrete", "masked": True}
 _PENDULUM = {"id": "Pendulum-v1", "max_episode_steps": 20}
+_SUMMARIES = ["mean(abs(observation[2]) ** 1.5)", "max(min(reward, -steps % 3))", "observation"]
 _UNTRAINED = {
     "snake-moves": (_MOVES, {"kind": "move_rater"}),
     "snake-sight": (_MOVES | {"observation": "sight"}, {"kind": "move_rater"}),
@@ -20,7 +22,7 @@ _UNTRAINED = {
     "walker-large-mlp": (_BITS, {"kind": "mlp", "hidden": [48, 48]}),
     "walker-rules": (_BITS, {"kind": "rule_table"}),
     "pendulum-rnn": (_PENDULUM, {"kind": "rnn", "hidden": [3]}),
-    "one-hot-masked": (_MASKED, {"kind": "mlp", "hidden": []}),
+    "one-hot-masked": (_MASKED, {"kind": "mlp", "hidden": [], "sample": True}),
     "pendulum-graph": (_PENDULUM, {"kind": "graph", "recurrent": True, "max_hidden": 6}),
     "snake-graph": (_MOVES, {"kind": "graph_rater", "activation": ["tanh", "relu"]}),
 }
@@ -34,6 +36,7 @@ def agent(name):
     task = Task(**env)
     policy = POLICIES[settings["kind"]](**settings).build(task.observation_space, task.action_space)
     if env is _PENDULUM:
+        task = reading(task, _SUMMARIES)
         policy = policy.normalised(
             Statistics(torch.tensor([0.1, 0, -1]), torch.tensor([1, 0.5, 4]))
         )

@@ -5,7 +5,7 @@ import inspect
 import linecache
 from collections.abc import Iterator, Sequence
 from enum import Enum
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 
 import numpy as np
 
@@ -33,6 +33,8 @@ def _ingredients(value: object, names: Sequence[str], seen: set[object]) -> Iter
         yield repr(getattr(value, "_fields", len(value)))
         for item in value:
             yield from _ingredients(item, names, seen)
+    elif isinstance(value, BuiltinFunctionType | np.ufunc):
+        yield value.__name__
     elif isinstance(value, np.ndarray):
         yield f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
     elif isinstance(value, type) and issubclass(value, Enum):

@@ -14,6 +14,7 @@ from neuroevo.algorithms.elites.store import Array
 from neuroevo.algorithms.map_elites import variation
 from neuroevo.algorithms.map_elites.emitters import Emitters
 from neuroevo.algorithms.map_elites.grid import Grid
+from neuroevo.algorithms.map_elites.niches import Niches
 from neuroevo.algorithms.map_elites.settings import MAPElitesSettings
 
 __all__ = ["MAPElites", "MAPElitesSettings"]
@@ -29,7 +30,7 @@ class MAPElites(Elitist[MAPElitesSettings]):
 
     def elites(self) -> tuple[Tensor, Tensor, Tensor]:
         """Genomes [N, genes], fitness [N] and descriptors [N, descriptors], in the cells' order."""
-        values = self._entries.values[self._elites].reshape(-1, 1 + len(self.grid.cells))
+        values = self._entries.values[self._elites].reshape(-1, 1 + len(self.grid.low))
         fitness, descriptors = map(self._copy_of, (values[:, 0], values[:, 1:]))
         return self._outward(self._genomes(self._elites)), fitness, descriptors
 
@@ -46,8 +47,13 @@ class MAPElites(Elitist[MAPElitesSettings]):
             "qd_score": float((fitness - self.settings.qd_offset).sum()),
         }
 
+    @property
+    def _descriptor_width(self) -> int:
+        return len(self.grid.low)
+
     def _prepare(self) -> None:
-        self.grid = Grid.of(self.settings.cells, self.settings.ranges)
+        niches, grid = self.settings.niches, Grid.of(self.settings.cells, self.settings.ranges)
+        self.grid: Grid | Niches = Niches((niches,)) if niches else grid
         self._elites = NONE
         """The entries that hold a cell, in the cells' order."""
         self._has_warned_of_range = False
@@ -89,7 +95,7 @@ class MAPElites(Elitist[MAPElitesSettings]):
 
     def _learn(self, fitness: Tensor) -> None:
         descriptors = self._descriptors.cpu().numpy()
-        if self.settings.ranges is None:
+        if self.settings.ranges is None or self.settings.niches:
             self.grid = self.grid.stretched(descriptors)
         elif not self._has_warned_of_range:
             self._check_ranges(descriptors)
@@ -119,8 +125,8 @@ class MAPElites(Elitist[MAPElitesSettings]):
         self._emitters.tell(fitness - np.where(is_first, 0, bar), is_first)
 
     def _check_ranges(self, descriptors: Array) -> None:
-        for number, (values, _, low, high) in enumerate(
-            zip(descriptors.T, *self.grid, strict=True)
+        for number, (values, low, high) in enumerate(
+            zip(descriptors.T, self.grid.low, self.grid.high, strict=True)
         ):
             if 2 * np.count_nonzero((values < low) | (values > high)) > len(values):
                 self._has_warned_of_range = True
@@ -132,11 +138,11 @@ class MAPElites(Elitist[MAPElitesSettings]):
                 )
 
     def _arrays(self) -> dict[str, Array]:
-        return {"elites": self._elites, "low": self.grid.low, "high": self.grid.high}
+        return {"elites": self._elites} | {k: getattr(self.grid, k) for k in self.grid._fields[1:]}
 
     def _set_arrays(self, arrays: dict[str, Array]) -> None:
         self._elites = arrays["elites"]
-        self.grid = self.grid._replace(low=arrays["low"], high=arrays["high"])
+        self.grid = type(self.grid)(self.grid.cells, *map(arrays.get, self.grid._fields[1:]))  # type: ignore[arg-type]
 
     def _tensors(self) -> dict[str, Tensor]:
         return super()._tensors() | self._emitters.tensors()

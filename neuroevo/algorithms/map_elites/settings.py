@@ -1,4 +1,4 @@
-"""The settings of MAP-Elites. docs/how-to/many-agents.md describes each."""
+"""The settings of MAP-Elites."""
 
 import math
 from typing import Annotated, ClassVar, Literal, Self
@@ -10,16 +10,38 @@ from neuroevo.algorithms.elites.elitist import ElitistSettings
 from neuroevo.algorithms.ga.genetic import Rising
 from neuroevo_envs.core.errors import InputError
 
-_MAX_CELLS = 2**24
+GRID_KEYS, GRID_DESCRIPTORS = ("cells", "ranges"), 4
+"""Defaults give a grid to whoever sets one of these keys, or has no more descriptors than this."""
+
+_MAX_CELLS, _MAX_NICHES = 2**24, 2**12
 _MAX_ARCHIVE_GENES = 2**30
 """In float32 and with the store's slack, 6 GiB, which a checkpoint can hold."""
 
 
 class MAPElitesSettings(ElitistSettings):
+    """MAP-Elites, which keeps the fittest genome for each kind of behaviour.
+
+    Attributes:
+        cells: For each descriptor, how many parts its range is cut into.
+        ranges: `[low, high]` for each descriptor. Without them, the grid stretches over all that it
+            has met.
+        niches: In place of `cells` and `ranges`, an archive with no grid: so many cells, which
+            spread over the behaviours that it has met. It takes any number of descriptors.
+        emitter: How children are made: `iso_line`, `cma`, or `both`, which gives each half.
+        iso_sigma: The standard deviation of the noise on each gene.
+        line_sigma: That of a step towards a second parent.
+        cma_emitters: How many CMA-ES searches there are.
+        cma_sigma: Their first step size.
+        covariance: Theirs, as for `cma`.
+        qd_offset: Taken off each elite's fitness in the QD score. Set it to the lowest fitness, if
+            that is negative.
+    """
+
     kind: Literal["map_elites"] = "map_elites"
     population: int = Field(256, ge=2)
     cells: tuple[Annotated[int, Field(ge=1)], ...] = Field((16, 16), min_length=1, max_length=16)
     ranges: tuple[Annotated[tuple[float, float], Rising], ...] | None = None
+    niches: Annotated[int, Field(ge=1, le=_MAX_NICHES)] | None = None
     emitter: Literal["iso_line", "cma", "both"] = "iso_line"
     iso_sigma: float = Field(0.01, ge=0, le=1e6)
     line_sigma: float = Field(0.2, ge=0, le=1e6)
@@ -30,12 +52,16 @@ class MAPElitesSettings(ElitistSettings):
 
     fixed: ClassVar[tuple[str, ...]] = (
         *ElitistSettings.fixed,
-        *("cells", "ranges", "emitter", "cma_emitters", "covariance"),
+        *("cells", "ranges", "niches", "emitter", "cma_emitters", "covariance"),
     )
 
     @property
     def descriptor_count(self) -> int:
-        return len(self.cells)
+        return 1 if self.niches else len(self.cells)
+
+    @property
+    def takes_any_descriptors(self) -> bool:
+        return bool(self.niches)
 
     @property
     def searches(self) -> int:
@@ -69,7 +95,8 @@ class MAPElitesSettings(ElitistSettings):
                 "these genes are choices, and MAP-Elites needs real ones: use kind = 'ga'"
             )
         search.check_size(self.covariance, genes, self.searches)
-        cells, depth = math.prod(self.cells), self.trials if self.replay_share else 1
+        cells = self.niches or math.prod(self.cells)
+        depth = self.trials if self.replay_share else 1
         if cells * depth * genes > _MAX_ARCHIVE_GENES:
             raise InputError(
                 f"an archive of {cells:,} cells, each with up to {depth} genomes (`trials`) of "

@@ -95,12 +95,13 @@ def _check_precision(recipe: Recipe, space: gym.Space[Any]) -> None:
         )
 
 
-def last_info_of(recipe: Recipe) -> Mapping[str, Any]:
-    """The `info` at the end of an episode of random play."""
+def infos_of(recipe: Recipe) -> Iterator[Mapping[str, Any]]:
+    """Each `info` of random play, up to the end of an episode."""
     with playing(recipe) as player:
-        moments = islice(player.moments(SEED), _MAX_STEPS_TO_AN_END)
-        any(moment.has_ended and moment is not FAILURE for moment in moments)
-        return player.info
+        for moment in islice(player.moments(SEED), _MAX_STEPS_TO_AN_END):
+            yield player.info
+            if moment.has_ended and moment is not FAILURE:
+                return
 
 
 def steps_of(recipe: Recipe, steps: int, spread: float) -> list[Step]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from neuroevo.engines.matches import CUT
 from neuroevo.engines.stepped.drivers import Driver, Indices
+from neuroevo.engines.summaries.in_envs import StepLog
 from neuroevo.engines.task import Task
 from neuroevo_envs.core.errors import InputError, blaming
 from neuroevo_envs.core.observations import pack, packed_shape, values_of
@@ -29,7 +30,9 @@ class ForeignDriver(Driver):
         self._highest = self._lowest + values.widths[self._digits] - 1
 
     def results(self) -> dict[str, NDArray[Any]]:
-        return {"reward": self.rewards, "steps": self._steps} | self._last_info
+        return (
+            {"reward": self.rewards, "steps": self._steps} | self._last_info | self._log.results()
+        )
 
     def _begin(self, count: int) -> None:
         self.observations = np.zeros((count, *self._shape), np.float32)
@@ -37,6 +40,7 @@ class ForeignDriver(Driver):
         self.rewards = np.zeros(count)
         self._steps = np.zeros(count, np.int64)
         self._last_info: dict[str, NDArray[np.float64]] = {}
+        self._log = StepLog(self._task.terms.summaries, count)
         self._age, self.flags = 0, {}
         self._limit: float = min(self._task.max_episode_steps, self.max_steps or math.inf)
 
@@ -93,11 +97,13 @@ class VectorEnvDriver(ForeignDriver):
         assert self._envs is not None
         self._age += 1
         self._actions[live] = actions
+        self._log.begin_step(live, self.observations)
         with blaming(self._task.id):
             observations, rewards, terminated, truncated, info = self._envs.step(
                 self._actions.copy()
             )
             self.rewards[live] += np.ravel(rewards)[live]
+            self._log.end_step(np.ravel(rewards)[live], self._age, {})
             ended = np.ravel(terminated)[live] | np.ravel(truncated)[live]
             if self._age == self._limit:
                 self._cut(live[~np.ravel(terminated)[live].astype(bool)])
@@ -141,10 +147,13 @@ class LocomotionDriver(ForeignDriver):
 
     def step(self, live: Indices, actions: NDArray[Any]) -> None:
         self._age += 1
+        self._log.begin_step(live, self.observations)
         with blaming(self._task.id):
             observations, rewards, ended = self._simulations.step(live, actions)
         self.observations[live] = observations
         self.rewards[live] += rewards
+        info = self._simulations.info() if self._log.info_names else {}
+        self._log.end_step(rewards, self._age, {f"info.{key}": v for key, v in info.items()})
         if (ended := ended | (self._age == self._limit)).any():
             self._end(live[ended], self._simulations.info(), ended)
             self._check()

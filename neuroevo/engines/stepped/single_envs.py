@@ -15,7 +15,7 @@ from neuroevo.engines import generators
 from neuroevo.engines.matches import FAILED
 from neuroevo.engines.probe.checks import as_number, mask_in, packed
 from neuroevo.engines.stepped.drivers import Indices
-from neuroevo.engines.stepped.foreign_drivers import ForeignDriver
+from neuroevo.engines.stepped.foreign_drivers import ForeignDriver, numbers_in
 from neuroevo.engines.task import Task
 from neuroevo_envs.core.actions import mask_size
 from neuroevo_envs.core.errors import EpisodeError, InputError, blame, describe
@@ -79,7 +79,10 @@ class SingleEnvDriver(ForeignDriver):
 
     def step(self, live: Indices, actions: NDArray[Any]) -> None:
         self._age += 1
-        is_last, rewards = self._age == self._limit, []
+        is_last = self._age == self._limit
+        rewards: list[float] = []
+        self._log.begin_step(live, self.observations)
+        read = {name: np.full(len(live), np.nan) for name in self._log.info_names}
         # An env may keep or change its action, so it gets a copy.
         given = actions.tolist() if self._is_discrete else actions.copy()
         for index, action in zip(live.tolist(), given, strict=True):
@@ -87,6 +90,9 @@ class SingleEnvDriver(ForeignDriver):
                 observation, reward, terminated, truncated, info = self.envs[index].step(action)
                 if not isinstance(reward, float | int):
                     reward = as_number(self._task.id, "reward", reward)
+                for name, value in numbers_in(info) if read else ():
+                    if name in read:
+                        read[name][len(rewards)] = value
                 if terminated or truncated or is_last:
                     self._end(index, info)
                     if not terminated and (is_last or self._is_out_of_steps(index)):
@@ -98,6 +104,7 @@ class SingleEnvDriver(ForeignDriver):
                 self._fail(index, error)
             rewards.append(reward)
         self.rewards[live] += rewards
+        self._log.end_step(rewards, self._age, read)
         self._check()
 
     def finish(self) -> bool:

@@ -7,18 +7,16 @@ from typing import Any
 from torch import Tensor
 
 from neuroevo.engines import Compute, Engine, Episodes, Matches, Task, make_engine
-from neuroevo.engines.matches import FAILED
+from neuroevo.engines.matches import FAILED, LAST
 from neuroevo.engines.ranks import play_shared
 from neuroevo.engines.shortcuts.engine import CheckedEngine
 from neuroevo.policies import Policy
+from neuroevo.problems.episodes import reading
+from neuroevo.problems.episodes.calling import WantedError
 from neuroevo.problems.episodes.settings import EpisodeSettings
 from neuroevo.protocol.evolution import FitnessFunction
 from neuroevo.protocol.snapshot import Snapshot
 from neuroevo_envs.core.errors import InputError
-
-
-class InfoWantedError(InputError):
-    """A fitness function asked for `info`, which no compiled twin has. Its argument is the key."""
 
 
 class Engines:
@@ -30,10 +28,12 @@ class Engines:
         self._checked: dict[str, CheckedEngine] = {}
         self._states: Snapshot = {}
         """By the env's label, for those that are not open."""
+        self.wanted: list[str] = []
+        """The results that the user's functions have asked for, beyond the usual ones."""
 
     def of(self, task: Task, policy: Policy) -> Engine:
         if task not in self._open:
-            engine = make_engine(task, policy, self._compute)
+            engine = make_engine(reading.reading(task, self.wanted), policy, self._compute)
             self._open[task] = engine
             if isinstance(engine, CheckedEngine):
                 self._checked[label := self._settings.label_of(task)] = engine
@@ -57,14 +57,22 @@ class Engines:
         return sum(each.revisions for each in self._checked.values())
 
     def guarding(self, function: FitnessFunction | None) -> FitnessFunction | None:
-        """`function`, which raises `InfoWantedError` if it asks a twin's results for `info`."""
+        """`function`, which raises `WantedError` if it asks a twin's results for `info`."""
         if function and any(each.task.compiled for each in self._checked.values()):
             return lambda results: function(_WithoutInfo(results))
         return function
 
     def read(self, key: str) -> None:
-        for engine in self._checked.values():
-            engine.change_to(engine.task.reading([key]))
+        """Have the results include `key` from now on."""
+        if key.startswith("info."):
+            for engine in self._checked.values():
+                engine.change_to(engine.task.reading([key]))
+            return
+        if key in self.wanted:  # or else the run would ask for ever
+            raise WantedError(key)
+        reading.check_in_play(self._settings.env, {key} - {LAST})
+        self.wanted = [*self.wanted, key]
+        self.close()
 
     @contextmanager
     def uncounted(self) -> Iterator[None]:
@@ -107,5 +115,5 @@ class _WithoutInfo(dict[str, Tensor]):
     @staticmethod
     def _checked(name: Any) -> Any:
         if str(name).startswith("info."):
-            raise InfoWantedError(name)
+            raise WantedError(name)
         return name

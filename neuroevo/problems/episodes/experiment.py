@@ -7,17 +7,17 @@ from torch import Tensor
 
 from neuroevo.algorithms import Algorithm
 from neuroevo.engines import Compute
-from neuroevo.engines.probe.traits import check_readable, last_info_of
-from neuroevo.engines.stepped.foreign_drivers import numbers_in
+from neuroevo.engines.probe.traits import check_readable
 from neuroevo.playing.agent import Agent
 from neuroevo.playing.evaluation import Evaluation
-from neuroevo.problems.episodes import formula
+from neuroevo.problems.episodes import reading
 from neuroevo.problems.episodes.problem import EpisodeProblem
 from neuroevo.problems.episodes.settings import EpisodeSettings
 from neuroevo.problems.episodes.validation import policy_of
 from neuroevo.protocol import world
 from neuroevo.protocol.snapshot import Snapshot
 from neuroevo.text.words import amount
+from neuroevo.usercode.importing import import_named
 from neuroevo.usercode.names import unmarked
 
 _IN_ONE_ENV: dict[str, Any] = {
@@ -30,7 +30,12 @@ _IN_ONE_ENV: dict[str, Any] = {
 class EpisodeExperiment(EpisodeSettings):
     @property
     def code(self) -> tuple[str, ...]:
-        return *self.env.code, *self.policy.code, *self.algorithm.code
+        describe = filter(None, [self.fitness.describe])
+        return *self.env.code, *self.policy.code, *self.algorithm.code, *describe
+
+    def import_code(self, *, only_to_open: bool = False) -> None:
+        if self.fitness.describe and not only_to_open:
+            import_named(self.fitness.describe)
 
     @property
     def can_draw(self) -> bool:
@@ -106,7 +111,4 @@ class EpisodeExperiment(EpisodeSettings):
             check_readable(self.task.recipe, self.task.observation_space, self.task.traits)
         staged = (self.at(stage["from_generation"]) for stage in self.stages)
         formulas = [each for settings in (self, *staged) for each in settings.formulas]
-        if any(map(formula.info_keys, formulas)):
-            found = dict(numbers_in(last_info_of(self.task.recipe)))
-            for each in formulas:
-                formula.check(each, [*self.env.results, *found])
+        reading.check_in_play(self.env, formulas)

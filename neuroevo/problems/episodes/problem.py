@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from torch import Tensor
@@ -13,8 +13,9 @@ from neuroevo.asktell.problem import Champions, Problem, Scores
 from neuroevo.engines import Compute, Episodes, Matches, Task
 from neuroevo.engines.matches import gathered
 from neuroevo.policies import Policy
-from neuroevo.problems.episodes import large
-from neuroevo.problems.episodes.engines import Engines, InfoWantedError
+from neuroevo.problems.episodes import behaviour, large
+from neuroevo.problems.episodes.calling import WantedError
+from neuroevo.problems.episodes.engines import Engines
 from neuroevo.problems.episodes.normalising import Normaliser
 from neuroevo.problems.episodes.pacing import Pace
 from neuroevo.problems.episodes.scoring import scores
@@ -29,6 +30,7 @@ from neuroevo.problems.episodes.validation import (
 )
 from neuroevo.protocol.evolution import FitnessFunction, Report
 from neuroevo.protocol.snapshot import Saved, Snapshot, prefixed, under
+from neuroevo.usercode.importing import import_named
 
 
 class EpisodeProblem(Problem):
@@ -47,6 +49,11 @@ class EpisodeProblem(Problem):
         self._validated = 0
         """How many generations had been played at the last validation."""
         self._function: FitnessFunction | None = None
+        fitness = settings.fitness
+        self._describe = import_named(fitness.describe) if fitness.describe else None
+        self._is_described_by_last = settings.algorithm.takes_any_descriptors and not (
+            fitness.descriptors or fitness.describe
+        )
 
     @property
     def policy(self) -> Policy:
@@ -73,11 +80,11 @@ class EpisodeProblem(Problem):
         return has_changed or has_new_inputs
 
     def evaluate(self, candidates: Candidates, generation: int) -> Scores:
-        try:
-            return self._scores(candidates, generation)
-        except InfoWantedError as wanted:
-            self._engines.read(str(wanted))
-            return self._scores(candidates, generation)
+        while True:
+            try:
+                return self._scores(candidates, generation)
+            except WantedError as wanted:
+                self._engines.read(wanted.key)
 
     def _scores(self, candidates: Candidates, generation: int) -> Scores:
         settings = self.settings.at(generation)
@@ -87,14 +94,22 @@ class EpisodeProblem(Problem):
         games = settings.training_seeds(generation, shape).expand(candidates.count, -1)
         sets = zip(settings.training_envs, games.split(counts, -1), strict=True)
         played = [self._train(task, candidates, some) for task, some in sets]
-        self.steps += self._normaliser.take_in(played, candidates, generation)
-        self._pace.note_training(played[0])
         terms = zip((fitness, *fitness.terms), played, strict=True)
         function = self._engines.guarding(self._function)
         told = _sum(term.told(episodes, function, several) for term, episodes in terms)
-        described = fitness.described(played[0]) if fitness.descriptors else None
+        described = self._described(played[0])
+        self.steps += self._normaliser.take_in(played, candidates, generation)
+        self._pace.note_training(played[0])
         by_env = scores_by_env(settings, settings.training_envs, played, "score_mean")
         return Scores(told, described, scores(played[0]).mean(1), by_env)
+
+    def _described(self, episodes: Episodes) -> Tensor | None:
+        if describe := self._engines.guarding(self._describe):
+            return behaviour.by_function(episodes, describe)
+        if self._is_described_by_last:
+            return behaviour.last_observation(episodes, self.settings.env.observation_space)
+        fitness = self.settings.fitness
+        return fitness.described(episodes) if fitness.descriptors else None
 
     def is_validation_due(self, generation: int) -> bool:
         return self.settings.validation.is_due(generation)
@@ -135,6 +150,7 @@ class EpisodeProblem(Problem):
             "validated": self._validated,
             "engines": self._engines.state(),
         }
+        own |= {"wanted": self._engines.wanted} if self._engines.wanted else {}
         inputs = self._normaliser.state()
         return own | inputs | prefixed("pace", self._pace.state()) | prefixed("start", self._start)
 
@@ -144,6 +160,9 @@ class EpisodeProblem(Problem):
             state["validated"],
         )
         self.best_score = self._merit.score
+        for key in state.get("wanted", ()):
+            if key not in self._engines.wanted:
+                self._engines.read(key)
         self._engines.restore(state["engines"])
         self._pace, self._start = Pace(**under("pace", state)), under("start", state)
         self._normaliser.inherit(state)
@@ -155,8 +174,9 @@ class EpisodeProblem(Problem):
         policy, measure = self.policy, self._normaliser.is_measuring
         if self.compute.engine == "torch":
             policy, candidates = large.in_short_form(policy, candidates)
+        alone = partial(Matches.alone, measure=measure, keeps_last=self._is_described_by_last)
         parts = [
-            (at, self._play(task, Matches.alone(policy, chunk, games[at], measure), False))
+            (at, self._play(task, alone(policy, chunk, games[at]), False))
             for at, chunk in candidates.chunks()
         ]
         return gathered(games.shape, parts) if len(parts) > 1 else parts[0][1]

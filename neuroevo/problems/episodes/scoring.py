@@ -3,20 +3,19 @@
 import math
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-import numpy as np
 import torch
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 from torch import Tensor
 
 from neuroevo.engines import Episodes
 from neuroevo.engines.matches import FAILED
-from neuroevo.problems.episodes import formula
+from neuroevo.problems.episodes import behaviour, calling, formula
 from neuroevo.protocol.evolution import FitnessFunction
-from neuroevo.usercode.names import unmarked
-from neuroevo_envs.core.errors import InputError, blaming, suggest
+from neuroevo.usercode.names import name_for, unmarked
+from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.settings import Settings
 
-_MAX_FORMULAS = 16
+_MAX_FORMULAS, _MAX_DESCRIPTORS = 16, 64
 _MAX_TERMS = 64
 _MAX_ADDED_EPISODES = 10_000
 
@@ -116,15 +115,19 @@ class Fitness(Scoring):
             never imported.
         objectives: For `nsga2`: two or more formulas, in place of `formula`. Each is maximised.
         descriptors: Formulas that describe how a genome behaves, for an algorithm such as
-            `map_elites`. Each is averaged over its games.
+            `map_elites`. Each is averaged over its games. Without any, `novelty` and an archive of
+            `niches` take the last observation.
+        describe: In place of `descriptors`, a function as `module:name`. `evolve` takes the
+            function itself as `descriptors=`.
     """
 
     shared_seeds: bool = True
     function: str | None = None
     objectives: Annotated[tuple[str, ...], Field(max_length=_MAX_FORMULAS)] | None = None
-    descriptors: Annotated[tuple[str, ...], Field(max_length=_MAX_FORMULAS)] | None = None
+    descriptors: Annotated[tuple[str, ...], Field(max_length=_MAX_DESCRIPTORS)] | None = None
+    describe: Annotated[str | None, BeforeValidator(name_for)] = None
 
-    fixed: ClassVar[tuple[str, ...]] = ("objectives", "descriptors")
+    fixed: ClassVar[tuple[str, ...]] = ("objectives", "descriptors", "describe")
 
     @field_validator("objectives", "descriptors")
     @classmethod
@@ -177,32 +180,13 @@ class Fitness(Scoring):
         return torch.stack([self.reduced(self._failures_last(v, episodes)) for v in values], 1)
 
     def described(self, episodes: Episodes) -> Tensor:
-        """[P, descriptors]"""
-        values = [formula.evaluate(each, episodes).mean(1) for each in self.descriptors or ()]
-        for text, described in zip(self.descriptors or (), values, strict=True):
-            if missing := int(described.isnan().sum()):
-                raise InputError(
-                    f"fitness.descriptors: {text!r} is NaN for {missing:,} of {len(described):,} "
-                    "genomes, so they have no cell. To avoid 0 / 0, divide as in x / max(y, 1)"
-                )
-        return torch.stack(values, 1)
+        """By the formulas in `descriptors`: [P, descriptors]."""
+        return behaviour.by_formulas(episodes, self.descriptors or ())
 
     def _called(self, function: FitnessFunction, episodes: Episodes, several: bool) -> Tensor:
-        """The function gets copies, and may return tensors, arrays or lists."""
-        like, name = episodes["reward"], f"the fitness function {self.name}"
-        with blaming(name):
-            given = function(_Results({key: values.clone() for key, values in episodes.items()}))
-        try:
-            is_listed = several and isinstance(given, list | tuple) and hasattr(given[0], "shape")
-            parts = [_as_tensor(each, like) for each in (given if is_listed else [given])]
-        except (TypeError, ValueError, RuntimeError, IndexError):
-            raise InputError(f"{name} should return numbers, not {given!r:.100}") from None
-        if several and not is_listed and parts[0].dim() > 1:
-            parts = list(parts[0].unbind(-1))
-        for part in parts:
-            if part.shape not in (like.shape, like.shape[:1], (len(like), 1)):
-                shapes = f"{list(like.shape)} for each episode, or [{len(like)}] for each genome"
-                raise InputError(f"{name} should give the shape {shapes}, not {list(part.shape)}")
+        name = f"the fitness function {self.name}"
+        given = calling.called(function, name, episodes)
+        parts = calling.parts_of(given, name, episodes["reward"], several=several)
         parts = [self._failures_last(part, episodes) for part in parts]
         values = [self.reduced(part) if part.dim() > 1 else part for part in parts]
         return torch.stack(values, 1) if several else values[0]
@@ -235,21 +219,6 @@ class Validation(Scoring):
         """After 1, 2, 4 and so on, so that a short run has a recent best, then every `every`."""
         played = generation + 1
         return played.bit_count() == 1 if played < self.every else played % self.every == 0
-
-
-class _Results(dict[str, Tensor]):
-    def __missing__(self, name: str) -> Tensor:
-        if (own := str(name).removeprefix("info.")) in self:  # a compiled game's are its info
-            return self[own]
-        raise InputError(
-            f"the fitness function asks for the result {name!r}. {suggest(name, self)}"
-        )
-
-
-def _as_tensor(values: Any, like: Tensor) -> Tensor:
-    if isinstance(values, np.ndarray):
-        values = values.copy()  # torch cannot take a reversed or read-only view
-    return torch.as_tensor(values, dtype=like.dtype, device=like.device).detach().clone()
 
 
 def scores(episodes: Episodes) -> Tensor:

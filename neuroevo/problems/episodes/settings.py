@@ -21,7 +21,7 @@ from neuroevo.asktell.experiment import AskTellExperiment
 from neuroevo.engines.engine import check_episode_count
 from neuroevo.engines.task import Task, TaskTable
 from neuroevo.policies import POLICIES, Policy, PolicySettings
-from neuroevo.problems.episodes import formula
+from neuroevo.problems.episodes import reading
 from neuroevo.problems.episodes.scoring import Fitness, Validation
 from neuroevo.protocol import tables
 from neuroevo.usercode.plugins import by_kind
@@ -128,7 +128,7 @@ class EpisodeSettings(AskTellExperiment):
         twin = self.twin and self.engine != "torch"
         terms = {"strict": self.strict_env, "survives_errors": self.env_errors == "rank_last"}
         task = task.played(masks=self.action_masks, twin=twin, **terms)
-        return task.reading(key for each in self.formulas for key in formula.info_keys(each))
+        return reading.reading(task, self.formulas)
 
     @model_validator(mode="after")
     def _check_fit(self) -> Self:
@@ -136,7 +136,6 @@ class EpisodeSettings(AskTellExperiment):
             raise SeveralSeatsError(self.env.id)
         self._check_genomes()
         self._check_feedback()
-        _ = self.training_envs, self.validation_envs
         population = self.algorithm.largest_population(self.built_policy.genes)
         candidates = min(self.validation.candidates, population)
         for name, players in (("fitness", population), ("validation", candidates)):
@@ -144,11 +143,10 @@ class EpisodeSettings(AskTellExperiment):
             try:
                 check_episode_count(players * sum(e.count(1) for e in (scoring, *scoring.terms)))
                 for each in scoring.formulas:
-                    # Only play can show which keys a foreign env's info has.
-                    unknown = () if self.env.game else formula.info_keys(each)
-                    formula.check(each, [*self.env.results, *unknown])
+                    reading.check(self.env, each)
             except InputError as error:
                 raise InputError(f"{name}: {error}") from None
+        _ = self.training_envs, self.validation_envs
         return self
 
     def _check_genomes(self) -> None:
@@ -182,11 +180,7 @@ class EpisodeSettings(AskTellExperiment):
             raise InputError(
                 f"fitness.objectives: {kind} needs two or more, as in ['reward', '-steps']"
             )
-        if (given := len(fitness.descriptors or ())) != algorithm.descriptor_count:
-            hint = ": one for each item of algorithm.cells" * hasattr(algorithm, "cells")
-            raise InputError(
-                f"fitness.descriptors: {kind} takes {algorithm.descriptor_count}, not {given}{hint}"
-            )
+        self._check_descriptors()
         if fitness.objectives and fitness.formula:
             raise InputError(f"fitness.formula: {kind} takes only fitness.objectives")
         if fitness.objectives and not fitness.function:
@@ -198,6 +192,23 @@ class EpisodeSettings(AskTellExperiment):
             )
         if self.validation.by_fitness and self.validation.formulas:
             raise InputError("validation.by_fitness cannot go with a validation.formula")
+
+    def _check_descriptors(self) -> None:
+        algorithm, fitness = self.algorithm, self.fitness
+        given, wanted = len(fitness.descriptors or ()), algorithm.descriptor_count
+        if fitness.describe and given:
+            raise InputError("give descriptors as formulas or as a function, and not both")
+        if fitness.describe and not wanted:
+            raise InputError(
+                f"{algorithm.kind!r} takes no descriptors. Set algorithm.kind to 'novelty' or "
+                "'map_elites'"
+            )
+        if given != wanted and not (fitness.describe or algorithm.takes_any_descriptors):
+            hint = ": one for each item of algorithm.cells. With algorithm.niches it takes any"
+            raise InputError(
+                f"fitness.descriptors: {algorithm.kind!r} takes {wanted}, not {given}"
+                + hint * hasattr(algorithm, "cells")
+            )
 
 
 def policies_for(algorithm: AlgorithmSettings) -> dict[str, type[PolicySettings]]:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from neuroevo.asktell.problem import first_objective
 from neuroevo.engines import Episodes, Matches, Task
+from neuroevo.engines.matches import LAST
 from neuroevo.policies import Policy
 from neuroevo.problems.episodes.scoring import scores
 from neuroevo.problems.episodes.settings import EpisodeSettings
@@ -107,7 +108,7 @@ def _one_way(
     merits = reduce(operator.add, worth).nan_to_num(nan=torch.finfo(torch.float64).min)
     winner = int(merits.argmax())
     results = [{name: values[winner] for name, values in each.items()} for each in played]
-    curves = {name: float(values.mean()) for name, values in results[0].items()}
+    curves = {name: float(values.mean()) for name, values in results[0].items() if name != LAST}
     curves["score"] = score = float(scores(results[0]).mean())
     curves |= scores_by_env(settings, settings.validation_envs, results, "score")
     return Validated(

@@ -11,6 +11,7 @@ from typing import Any
 from neuroevo.algorithms import ALGORITHMS
 from neuroevo.algorithms.box import checked_bounds
 from neuroevo.algorithms.cma.search import usual_population
+from neuroevo.algorithms.map_elites.settings import GRID_DESCRIPTORS, GRID_KEYS
 from neuroevo.networks.perturbed import LARGE
 from neuroevo.protocol import tables
 
@@ -113,7 +114,7 @@ def _algorithm(table: Table, kind: str, asked: Mapping[str, Any]) -> Table:
             usual |= {"sigma_min": 0.03, "learning_rate_min": 0.005}
         case "es":
             usual = {"population": 32, "sigma": 0.2, "sigma_learning_rate": 0.3}
-        case "ga":
+        case "ga" | "novelty":
             usual = {"population": 64, "survivors": 0.1}
         case "nsga2":
             usual = {"population": 64} | ({} if is_shaky else {"replay_share": 0})
@@ -121,6 +122,8 @@ def _algorithm(table: Table, kind: str, asked: Mapping[str, Any]) -> Table:
             count = int(table.get("descriptor_count") or 2)
             cells = [max(round(_CELLS ** (1 / max(count, 2))), 2)] * min(count, 16)
             usual = {"population": 64, "cells": cells, "iso_sigma": 0.05}
+            has_grid = count <= GRID_DESCRIPTORS or any(tables.get(asked, k) for k in GRID_KEYS)
+            usual |= {} if has_grid else {"niches": _CELLS}
             usual |= {} if is_shaky else {"replay_share": 0}
     if kind in ALGORITHMS and not is_module and _is_closed(table):
         usual |= ALGORITHMS[kind].within_bounds()

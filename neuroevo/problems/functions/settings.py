@@ -249,7 +249,8 @@ class FunctionSettings(AskTellExperiment):
                 f"{kind} needs {wanted} from the function, but objectives is {self.objectives}. "
                 "Leave algorithm.kind out for one that suits"
             )
-        if algorithm.descriptor_count != self.descriptor_count:
+        is_fixed = not algorithm.takes_any_descriptors
+        if is_fixed and algorithm.descriptor_count != self.descriptor_count:
             raise InputError(
                 f"{kind} is set to take {algorithm.descriptor_count} descriptors, but there are "
                 f"{self.descriptor_count}. An archive's algorithm.cells has an item for each"

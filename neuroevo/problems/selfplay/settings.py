@@ -244,7 +244,10 @@ class SelfPlaySettings(AskTellExperiment):
             )
         if fitness.plus:
             raise InputError("fitness.plus: self-play has no further terms. Use fitness.formula")
-        if (given := len(fitness.descriptors or ())) != algorithm.descriptor_count:
+        if fitness.describe:
+            raise InputError("self-play takes descriptors only as formulas, in fitness.descriptors")
+        given = len(fitness.descriptors or ())
+        if given != algorithm.descriptor_count and not (given and algorithm.takes_any_descriptors):
             raise InputError(
                 f"fitness.descriptors: {kind} takes {algorithm.descriptor_count}, not {given}"
             )

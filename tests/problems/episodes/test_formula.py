@@ -41,7 +41,9 @@ def test_a_formula_is_arithmetic_on_each_episode(text, values):
     [
         ("scroe * 2", "Did you mean 'score'"),
         ("maximum(score, 1)", "unknown function 'maximum'"),
-        ("max(score)", "two or more"),
+        ("max()", "one value or more"),
+        ("mean(score, steps)", "takes one value"),
+        ("max(score)", "reads an episode's steps"),
         ("score ^ 2", r"as \*\*"),
         ("score +", "cannot read"),
         ("", "cannot read"),

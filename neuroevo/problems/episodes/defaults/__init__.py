@@ -55,7 +55,7 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
         table["algorithm"] = recipes.ARS | ({} if is_linear else {"initial_sigma": 0.1})
     for key in _GIVES_WAY.keys() & asked.keys():
         table = tables.merged(table, _GIVES_WAY[key])
-    table = _with_policy(for_kind(table, envs[0], kind), policy)
+    table = _with_policy(for_kind(table, envs[0], kind, asked), policy)
     return tables.merged(table, _lowered_floors(table, asked))
 
 

@@ -1,13 +1,15 @@
 """The defaults of `--env` for each `algorithm.kind` that is asked for by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from neuroevo.algorithms.map_elites.settings import GRID_DESCRIPTORS, GRID_KEYS
 from neuroevo.engines import Task
 from neuroevo.protocol import tables
 
 Table = dict[str, Any]
 
+_NICHES = 32
 _MIN_ISO_SIGMA = 0.2
 """An archive's first genes have a deviation of 1, so finer steps leave it on the nearest hill."""
 
@@ -59,6 +61,7 @@ ADAPTERS: dict[str, Callable[[Table, Task], Table]] = {
     "restarts": _for_cma,
     "neat": _for_neat,
     "ga": _for_ga,
+    "novelty": _for_ga,
     "map_elites": _for_map_elites,
     "nsga2": _for_nsga2,
 }
@@ -68,8 +71,22 @@ KIND_FOR_POLICY = {"table": "ga", "state_machine": "ga", "graph": "neat", "graph
 """The algorithm for each policy whose genomes the ES cannot evolve."""
 
 
-def for_kind(usual: Table, task: Task, kind: str) -> Table:
+def for_kind(usual: Table, task: Task, kind: str, asked: Mapping[str, Any]) -> Table:
+    """`asked` has the user's own changes, by dotted key."""
     if kind not in ADAPTERS:
         return usual
     changes = tables.merged({"algorithm": {"kind": kind}}, ADAPTERS[kind](usual, task))
-    return tables.merged(usual, changes)
+    table = tables.merged(usual, changes)
+    return tables.merged(table, _archive_for(asked)) if kind == "map_elites" else table
+
+
+def _archive_for(asked: Mapping[str, Any]) -> Table:
+    """A grid for a few descriptors of the user's, and niches for many or for a function."""
+    given, function = asked.get("fitness.descriptors"), asked.get("fitness.describe")
+    count = len(given) if isinstance(given, list | tuple) else 0
+    changes: Table = {"fitness.descriptors": None} if function else {}
+    if any(f"algorithm.{key}" in asked for key in GRID_KEYS):
+        return changes
+    if function or count > GRID_DESCRIPTORS:
+        return changes | {"algorithm.niches": _NICHES}
+    return changes | ({"algorithm.cells": [4] * count} if count else {})

@@ -18,10 +18,11 @@ from neuroevo_envs.core.observations import leaves, values_of
 Table = dict[str, Any]
 
 _FOR_TABLES = {
-    # One-hot inputs into a single layer are a table, which can already express any policy. Only a
-    # large step changes a choice in it.
-    "policy": {"hidden": []},
-    "algorithm": {"sigma": 1.0, "learning_rate": 0.1, "weight_decay": 0.05},
+    # One-hot inputs into a single layer are a table, which can already express any policy. Played
+    # by its highest scores it walks in circles, which all tie. A sample that gets out is rare, so
+    # the best count most.
+    "policy": {"hidden": [], "sample": True},
+    "algorithm": {"sigma": 1.5, "learning_rate": 0.2, "weight_decay": 0.02, "shaping": "top"},
 }
 _FOR_IMAGES = {
     # Steps are dear, and go further as more generations than as more episodes.

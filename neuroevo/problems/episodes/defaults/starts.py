@@ -6,11 +6,13 @@ from typing import Any
 from neuroevo.engines import Compute, make_engine
 from neuroevo.engines.compute import torch_threads
 from neuroevo.policies import ModulePolicy
+from neuroevo.problems.episodes.calling import WantedError
 from neuroevo.problems.episodes.defaults import experiment_for, first_steps
 from neuroevo.problems.episodes.defaults.sizes import suited_to_size
 from neuroevo.problems.episodes.experiment import EpisodeExperiment
 from neuroevo.problems.episodes.large import compute_for
 from neuroevo.problems.episodes.normalising import Normaliser
+from neuroevo.problems.episodes.reading import reading
 from neuroevo.problems.episodes.starting import acts_alike, genomes_in
 from neuroevo.protocol import tables
 from neuroevo.protocol.evolution import FitnessFunction
@@ -84,6 +86,12 @@ def _first_steps(
             return {}
         start, policy = first, Normaliser(experiment).policy
     task = experiment.training_env.played(twin=function is None)  # it may ask for `info`
-    with make_engine(task, policy, compute_for(experiment, compute)) as engine:
-        trial = first_steps.Trial(experiment, engine, start, function)
-        return {} if not saved and trial.is_untrained() else first_steps.sized_by(trial, asked)
+    while True:
+        try:
+            with make_engine(task, policy, compute_for(experiment, compute)) as engine:
+                trial = first_steps.Trial(experiment, engine, start, function)
+                is_untrained = not saved and trial.is_untrained()
+                return {} if is_untrained else first_steps.sized_by(trial, asked)
+        except WantedError as wanted:
+            if task == (task := reading(task, [wanted.key])):
+                raise

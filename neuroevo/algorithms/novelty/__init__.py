@@ -1,0 +1,1 @@
+"""Novelty search: rewarding behaviour that has not been seen before."""
