@@ -121,7 +121,7 @@ class CompiledPolicy(NamedTuple):
         @compiled
         def decide(weights: Floats, observation: Floats, scratch: Floats) -> int:
             rate(weights, observation, scratch)
-            return pick(scratch, scores_at)
+            return pick(scratch, scores_at, None)
 
         return cls(decide, slots, weights_size, scratch_size, rate, scores_at, shared_slots)
 

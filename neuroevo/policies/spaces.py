@@ -122,21 +122,22 @@ class Actions:
         `dice` holds the stream to draw from, or is empty. A vector of actions takes the place of
         the scores, and the result is where it starts.
         """
-        decode, draw = self.compile_highest(), compile_draw(self.parts)
+        highest, draw = self.compile_highest(is_masked=is_masked), compile_draw(self.parts)
+        drawn_choice = self.compile_highest()
 
         @compiled
         def pick(scores: Floats, start: int, mask: Any, dice: Dice) -> int:
-            if is_masked:
-                _forbid(scores, start, mask)
-            return decode(scores, start)
+            return highest(scores, start, mask)
 
         @compiled
         def pick_or_draw(scores: Floats, start: int, mask: Any, dice: Dice) -> int:
+            if not len(dice):
+                return highest(scores, start, mask)
             if is_masked:
-                _forbid(scores, start, mask)
-            if len(dice):
-                draw(scores, start, dice)
-            return decode(scores, start)
+                for choice in range(len(mask)):
+                    scores[start + choice] = _if_legal(scores[start + choice], mask[choice])
+            draw(scores, start, dice)
+            return drawn_choice(scores, start, mask)
 
         return pick_or_draw if self.may_draw else pick
 
@@ -155,25 +156,25 @@ class Actions:
 
         return keep_vector if self.is_vector else keep_index
 
-    def compile_highest(self) -> Callable[[Floats, int], int]:
-        """`compile`, with no mask and no dice."""
+    def compile_highest(self, *, is_masked: bool = False) -> Callable[[Floats, int, Any], int]:
+        """`compile`, with no dice."""
         if self._box:
             is_squashed = self.outputs == "scores"
             return self._box.compile() if is_squashed else self._box.compile_clip(self.outputs)
         parts, offsets, count = self.parts, (0, *accumulate(self.parts)), len(self.parts)
-        lowest = self.lowest
+        lowest, best_of = self.lowest, _best_legal if is_masked else _best
 
         @compiled
-        def decode_index(scores: Floats, start: int) -> int:
+        def decode_index(scores: Floats, start: int, mask: Any) -> int:
             index = 0
             for part, choices in enumerate(parts):
-                index = index * choices + argmax(scores, start + offsets[part], choices)
+                index = index * choices + best_of(scores, start, mask, offsets[part], choices)
             return index + lowest
 
         @compiled
-        def decode_bits(scores: Floats, start: int) -> int:
+        def decode_bits(scores: Floats, start: int, mask: Any) -> int:
             for bit in range(count):
-                scores[start + bit] = argmax(scores, start + 2 * bit, 2)
+                scores[start + bit] = best_of(scores, start, mask, 2 * bit, 2)
             return start
 
         return decode_bits if self.is_vector else decode_index
@@ -224,12 +225,12 @@ class _Bounds(NamedTuple):
     def stretch(self, units: Tensor) -> Tensor:
         return self.clip(self.centre.to(units.device) + self.radius.to(units.device) * units)
 
-    def compile(self) -> Callable[[Floats, int], int]:
+    def compile(self) -> Callable[[Floats, int, Any], int]:
         low, high, has_low, has_high, centre, radius = (each.numpy() for each in self[:6])
         size, is_closed, is_whole = len(low), self.is_closed, self.is_whole
 
         @compiled
-        def squash(scores: Floats, start: int) -> int:
+        def squash(scores: Floats, start: int, mask: Any) -> int:
             for item in range(size):
                 action: Any = np.float64(scores[start + item])
                 if is_closed or (has_low[item] and has_high[item]):
@@ -244,14 +245,14 @@ class _Bounds(NamedTuple):
 
         return squash
 
-    def compile_clip(self, outputs: Outputs) -> Callable[[Floats, int], int]:
+    def compile_clip(self, outputs: Outputs) -> Callable[[Floats, int, Any], int]:
         low = self.low.where(self.has_low, -torch.inf).numpy()
         high = self.high.where(self.has_high, torch.inf).numpy()
         centre, radius, is_unit = self.centre.numpy(), self.radius.numpy(), outputs == "unit"
         size, is_whole = len(low), self.is_whole
 
         @compiled
-        def clip(scores: Floats, start: int) -> int:
+        def clip(scores: Floats, start: int, mask: Any) -> int:
             for item in range(size):
                 action = scores[start + item]
                 if is_unit:
@@ -280,19 +281,28 @@ def _parts(space: gym.Space[Any]) -> tuple[int, ...]:
 
 
 @compiled
-def argmax(scores: Floats, start: int, count: int) -> int:
-    """Which of the `count` scores from `start` on is the first highest."""
-    best, highest = 0, scores[start]
+def _best(scores: Floats, start: int, mask: Any, first: int, count: int) -> int:
+    """Of the `count` choices from `first` on, the first with the highest score."""
+    best, highest = 0, scores[start + first]
     for choice in range(1, count):
-        if scores[start + choice] > highest:
-            best, highest = choice, scores[start + choice]
+        if scores[start + first + choice] > highest:
+            best, highest = choice, scores[start + first + choice]
     return best
 
 
 @compiled
-def _forbid(scores: Floats, start: int, mask: Floats) -> None:
-    """Give the lowest possible score to each choice whose flag in `mask` is 0."""
-    for choice in range(len(mask)):
-        score = scores[start + choice]
-        legal = score if score > np.float32(_LOWEST) else np.float32(_LOWEST)
-        scores[start + choice] = legal if mask[choice] else np.float32(-np.inf)
+def _best_legal(scores: Floats, start: int, mask: Any, first: int, count: int) -> int:
+    """`_best`, among the choices whose flag in `mask` is not 0."""
+    best, highest = 0, np.float32(-np.inf)
+    for choice in range(count):
+        score = _if_legal(scores[start + first + choice], mask[first + choice])
+        best = choice if score > highest else best
+        highest = score if score > highest else highest
+    return best
+
+
+@compiled
+def _if_legal(score: np.float32, flag: Any) -> np.float32:
+    """A score that any legal choice beats if `flag` is 0, even one whose own score is NaN."""
+    legal = score if score > np.float32(_LOWEST) else np.float32(_LOWEST)
+    return legal if flag else np.float32(-np.inf)

@@ -91,7 +91,7 @@ def test_a_compiled_network_matches_torchs_for_any_widths(sizes, is_board):
 def test_compiled_and_torch_decoding_agree_and_take_the_first_of_a_tie():
     actions = MLP(Box(0, 1, (1,)), MultiDiscrete([3, 2])).actions
     scores = torch.tensor([0.0, 5, 5, -2, -1])
-    index = kernel(actions.compile())(scores.numpy(), 0, None)
+    index = kernel(actions.compile())(scores.numpy(), 0, None, None)
     assert (
         actions.decode(scores).tolist()
         == actions.from_rules(np.array([[index]]))[0].tolist()

@@ -54,6 +54,13 @@ def test_each_form_draws_a_legal_choice_as_plain_python_does(scores, flags, seed
         assert pick(np.float32(scores), np.array(legal), own) == expected
 
 
+@given(st.tuples(*[st.floats(width=32)] * 4), st.tuples(*[st.booleans()] * 4))
+def test_without_dice_both_forms_play_the_same_legal_choice_whatever_the_scores(scores, legal):
+    choice = pick(np.float32(scores), np.array(legal), dice.dice_for([]))
+    assert choice == FOUR.decode(torch.tensor(scores), torch.tensor(legal))
+    assert legal[choice] or not any(legal)
+
+
 def test_each_part_of_an_action_follows_its_own_softmax():
     actions, count = Actions(gym.spaces.MultiDiscrete([2, 3])).drawing(True), 20_000
     scores = torch.tensor([1.0, 3, 1, 1, 2]).log().expand(count, -1)
