@@ -48,6 +48,7 @@ nav:
   - How-to guides:
       - docs/how-to/install.md
       - docs/how-to/watching.md
+      - docs/how-to/export.md
       - docs/how-to/python.md
       - docs/how-to/own-env.md
       - docs/how-to/own-game.md

@@ -23,6 +23,7 @@ from neuroevo.playing import recording
 from neuroevo.protocol import tables
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.runs import api
+from neuroevo.viewing.page import clips
 from neuroevo.viewing.windows import playback, watch_callback
 from neuroevo.worlds.arena.builder.window import BuilderWindow
 from neuroevo_envs import checking
@@ -63,6 +64,7 @@ def hurried(monkeypatch, tmp_path):
     unseen = watch_callback.WatchCallback(enabled=False)
     monkeypatch.setattr("neuroevo.train.WatchCallback", lambda enabled: unseen)
     monkeypatch.setattr(recording, "save", save_one_frame)
+    monkeypatch.setattr(clips, "_timeline", lambda *_: iter([(1, 1)]))
     monkeypatch.setattr(checking, "_THOROUGH", checking._BRIEF)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(BuilderWindow, "run", lambda _: None)

@@ -1,4 +1,4 @@
-"""The activations, each as a torch module and as a function of SIMD lanes."""
+"""The activations, each as a torch module, a function of SIMD lanes, and a formula."""
 
 import math
 from collections.abc import Callable
@@ -78,16 +78,22 @@ def _softsign(x: Lanes) -> Lanes:
 class Activation(NamedTuple):
     module: Callable[[], nn.Module]
     on_lanes: Callable[[Lanes], Lanes]
+    formula: str
+    """For exported code. It reads the same in Python, JavaScript and C, and cannot overflow."""
 
 
 ACTIVATIONS = {
-    "relu": Activation(nn.ReLU, _relu),
-    "leaky_relu": Activation(nn.LeakyReLU, _leaky_relu),
-    "elu": Activation(nn.ELU, _elu),
-    "sigmoid": Activation(nn.Sigmoid, _sigmoid),
-    "tanh": Activation(nn.Tanh, _tanh),
-    "silu": Activation(nn.SiLU, _silu),
-    "gelu": Activation(partial(nn.GELU, approximate="tanh"), _gelu),
-    "softsign": Activation(nn.Softsign, _softsign),
-    "identity": Activation(nn.Identity, identity),
+    "relu": Activation(nn.ReLU, _relu, "max(x, 0.0)"),
+    "leaky_relu": Activation(nn.LeakyReLU, _leaky_relu, "max(x, 0.01 * x)"),
+    "elu": Activation(nn.ELU, _elu, "max(x, 0.0) + expm1(min(x, 0.0))"),
+    "sigmoid": Activation(nn.Sigmoid, _sigmoid, "1.0 / (1.0 + exp(min(-x, 88.0)))"),
+    "tanh": Activation(nn.Tanh, _tanh, "tanh(x)"),
+    "silu": Activation(nn.SiLU, _silu, "x / (1.0 + exp(min(-x, 88.0)))"),
+    "gelu": Activation(
+        partial(nn.GELU, approximate="tanh"),
+        _gelu,
+        "0.5 * x * (1.0 + tanh(0.79788456 * (x + 0.044715 * x * x * x)))",
+    ),
+    "softsign": Activation(nn.Softsign, _softsign, "x / (1.0 + abs(x))"),
+    "identity": Activation(nn.Identity, identity, "x"),
 }

@@ -1,6 +1,8 @@
 """One policy of an agent, whether that plays alone or comes from self-play."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
@@ -18,6 +20,8 @@ from neuroevo.policies import Policy
 from neuroevo_envs.core.actions import mask_size
 from neuroevo_envs.core.errors import InputError
 from neuroevo_envs.core.observations import MASK
+from neuroevo_envs.foreign.recipe import close_quietly
+from neuroevo_envs.foreign.rendering import action_names_of
 
 
 class RoleTask:
@@ -26,7 +30,7 @@ class RoleTask:
     compiled = None
 
     def __init__(self, task: PettingZooTask, role: Role) -> None:
-        self._task, self.id = task, task.id
+        self._task, self.id, self.wrappers = task, task.id, task.wrappers
         self.observation_space, self.action_space = role
 
     @property
@@ -54,6 +58,20 @@ class Actor:
     def genome(self) -> Tensor:
         """The one that plays most often."""
         return self.mixture.genomes[self.mixture.shares.argmax()]
+
+    @cached_property
+    def action_names(self) -> Sequence[str]:
+        """Those that its env gives, if it gives any."""
+        task = self.task
+        if task.compiled:
+            return task.compiled.action_names
+        if isinstance(task, RoleTask):
+            return ()
+        env = task.make_env()
+        try:
+            return action_names_of(task.id, env)
+        finally:
+            close_quietly(task.id, env)
 
 
 def actors_of(agent: Any) -> list[Actor]:
@@ -84,7 +102,7 @@ def actor_of(agent: Any, player: str | None = None) -> Actor:
     actors = actors_of(agent)
     if player is None and len(actors) > 1:
         flags = " or ".join(f"--player {each.seats[0]}" for each in actors)
-        raise InputError(f"its seats have different policies, so choose one with {flags}")
+        raise InputError(f"its seats have different policies, so this form needs {flags}")
     if player is None:
         return actors[0]
     if not isinstance(agent, SeatedAgent):

@@ -50,7 +50,8 @@ def input_names(task: Spaces, count: int) -> list[str]:
     values = values_of(space)
     if values.widths.sum() != count:
         return [f"input {index}" for index in range(count)]
-    names = given if len(given) == len(values.widths) else list(_value_names(space, ""))
+    plain = [name for leaf in named_leaves(space) for name in value_names(*leaf)]
+    names = given if len(given) == len(plain) else plain
     return [
         f"{name} = {start + choice}" if is_digit else name
         for name, is_digit, _, start, width in zip(names, *values, strict=True)
@@ -58,12 +59,17 @@ def input_names(task: Spaces, count: int) -> list[str]:
     ]
 
 
-def _value_names(space: gym.Space[Any], path: str) -> Iterator[str]:
+def named_leaves(space: gym.Space[Any], path: str = "") -> Iterator[tuple[str, gym.Space[Any]]]:
+    """The simple spaces that make up an observation, in order, each with a name."""
     if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
         for key, part in parts_of(space):
-            yield from _value_names(
+            yield from named_leaves(
                 part, key if isinstance(key, str) else f"{path or 'part'} {key}"
             )
     else:
-        count, name = math.prod(space.shape or ()), path or "input"
-        yield from (f"{name} {index}" if count > 1 else name for index in range(count))
+        yield path or "input", space
+
+
+def value_names(name: str, leaf: gym.Space[Any]) -> list[str]:
+    count = math.prod(leaf.shape or ())
+    return [f"{name} {index}" if count > 1 else name for index in range(count)]

@@ -39,7 +39,7 @@ def save(scene: Scene, path: Path, speed: float = 1, max_steps: int | None = Non
         elif suffix == ".gif":
             _save_gif(_frames(scene, stride, max_steps), partial, rate)
         else:
-            _save_mp4(_frames(scene, stride, max_steps), partial, rate)
+            save_mp4(_frames(scene, stride, max_steps), partial, rate, "-crf", "15")
 
 
 def _frames(scene: Scene, stride: float, max_steps: int | None) -> Iterator[Image.Image]:
@@ -47,15 +47,14 @@ def _frames(scene: Scene, stride: float, max_steps: int | None) -> Iterator[Imag
     for steps in count():
         is_drawn = steps % stride == 0
         if is_drawn:
-            yield _picture(scene)
+            yield image_of(scene.draw())
         if steps == max_steps or not scene.advance():
             break
     if not is_drawn:
-        yield _picture(scene)
+        yield image_of(scene.draw())
 
 
-def _picture(scene: Scene) -> Image.Image:
-    drawn = scene.draw()
+def image_of(drawn: pygame.Surface) -> Image.Image:
     return Image.frombytes("RGB", drawn.size, pygame.image.tobytes(drawn, "RGB"))
 
 
@@ -87,7 +86,8 @@ def _save_gif(frames: Iterator[Image.Image], path: Path, rate: float) -> None:
     )
 
 
-def _save_mp4(frames: Iterator[Image.Image], path: Path, rate: float) -> None:
+def save_mp4(frames: Iterator[Image.Image], path: Path, rate: float, *options: str) -> None:
+    """`options` are ffmpeg's, for its H.264 encoder."""
     first = next(frames)
     even = 0, 0, first.width + first.width % 2, first.height + first.height % 2  # as video needs
     path.touch()  # a folder that cannot be written fails here, and not inside ffmpeg
@@ -95,7 +95,8 @@ def _save_mp4(frames: Iterator[Image.Image], path: Path, rate: float) -> None:
         str(path.absolute()),
         even[2:],
         fps=rate,
-        quality=7,
+        quality=None,
+        output_params=list(options),
         macro_block_size=2,
         ffmpeg_log_level="error",
     )

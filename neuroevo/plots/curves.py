@@ -74,7 +74,8 @@ def draw(
     runs = [run for group in groups.values() for run in group]
     shared = [name for name in runs[0] if all(name in run for run in runs)]
     x = choose(x, shared, "column")
-    panels = _panels([choose(name, shared, "column") for name in columns], shared, len(groups))
+    asked = [choose(name, shared, "column") for name in columns]
+    panels = {name: [name] for name in asked} or panels_for(shared, len(groups))
     figure, all_axes = new_figure(len(panels) + len(beside))
     for axes, (title, names) in zip(all_axes, panels.items(), strict=False):
         draw_panel(axes, groups, x, title, names)
@@ -97,13 +98,18 @@ def read_groups(paths: Sequence[Path]) -> dict[str, list[Metrics]]:
 
 
 def draw_panel(
-    axes: Axes, groups: Mapping[str, Sequence[Metrics]], x: str, title: str, names: Sequence[str]
+    axes: Axes,
+    groups: Mapping[str, Sequence[Metrics]],
+    x: str,
+    title: str,
+    names: Sequence[str],
+    colours: Sequence[str] = (),
 ) -> None:
-    """The columns `names` of each group, against the column `x`."""
+    """The columns `names` of each group, against the column `x`. `colours` has one for each."""
     is_function = all(_OF_A_FUNCTION[1] in run for runs in groups.values() for run in runs)
     lines, labels = {}, _LABELS | ({"best_score": "best so far"} if is_function else {})
     for (group, runs), style in zip(groups.items(), styles(groups), strict=True):
-        for name, colour in zip(names, cycle([style["color"], *_GREYS])):
+        for name, colour in zip(names, cycle(colours or [style["color"], *_GREYS])):
             text = group if len(groups) > 1 else labels.get(name, name)
             curves = [(run[x], run[name]) for run in runs]
             draw_curves = _curve if len(runs) == 1 else _band
@@ -148,9 +154,8 @@ def save(figure: Figure, path: Path) -> None:
         figure.savefig(partial)
 
 
-def _panels(asked: list[str], shared: list[str], groups: int) -> dict[str, Sequence[str]]:
-    if asked:
-        return {name: [name] for name in asked}
+def panels_for(shared: list[str], groups: int = 1) -> Mapping[str, Sequence[str]]:
+    """By title, which of the columns that all runs have go into each panel."""
     own: dict[str, Sequence[str]] = {name: [name] for name in OF_MEMBERS if name in shared}
     if _OF_A_FUNCTION[1] in shared:
         return {"value": _OF_A_FUNCTION[: 1 if groups > 1 else None], **own}

@@ -41,7 +41,8 @@ class Network:
 
     def __init__(self, sizes: Sequence[int], activation: str) -> None:
         self.layers = list(pairwise(sizes))
-        self.activation = ACTIVATIONS[choose(activation, ACTIVATIONS, "activation")]
+        self.activation_name = choose(activation, ACTIVATIONS, "activation")
+        self.activation = ACTIVATIONS[self.activation_name]
         self.genes = sum((inputs + 1) * outputs for inputs, outputs in self.layers)
 
     def bind(self, genomes: Tensor) -> Callable[[Tensor], Tensor]:
@@ -51,7 +52,7 @@ class Network:
     def bound_layers(self, genomes: Tensor) -> list[tuple[Tensor, Tensor]]:
         """Each layer's weights [P, in, out] and biases [P, 1, out]."""
         return [
-            (weights.mT.contiguous(), biases[:, None]) for weights, biases in self._split(genomes)
+            (weights.mT.contiguous(), biases[:, None]) for weights, biases in self.split(genomes)
         ]
 
     def chained(self, layers: Sequence[tuple[Tensor, Tensor]]) -> Callable[[Tensor], Tensor]:
@@ -68,7 +69,7 @@ class Network:
     def modules(self, genome: Tensor) -> list[nn.Module]:
         """One genome's layers as ordinary modules."""
         modules: list[nn.Module] = []
-        for weights, biases in self._split(genome):
+        for weights, biases in self.split(genome):
             outputs, inputs = weights.shape
             linear = nn.Linear(inputs, outputs, device="meta")  # draws no random numbers
             linear.weight, linear.bias = nn.Parameter(weights.clone()), nn.Parameter(biases.clone())
@@ -80,7 +81,7 @@ class Network:
 
         The first `memory` inputs are no nodes, but the first hidden layer's last values.
         """
-        layers, activate = self._split(genome), self.activation.module()
+        layers, activate = self.split(genome), self.activation.module()
         *hidden, outputs = (size for _, size in self.layers)
         inputs = self.layers[0][0] - memory
         first, last, *middle = np.split(
@@ -102,7 +103,8 @@ class Network:
 
         return Wiring(inputs, outputs, sum(hidden), sources, targets, weights, is_delayed, values)
 
-    def _split(self, genomes: Tensor) -> list[tuple[Tensor, Tensor]]:
+    def split(self, genomes: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """Each layer's weights [..., out, in] and biases [..., out]."""
         sizes = [size for inputs, outputs in self.layers for size in (inputs * outputs, outputs)]
         parts = genomes.split(sizes, -1)
         return [

@@ -23,7 +23,7 @@ MAX_PRIORITY = 100
 PRIORITY_PER_GENE = 32
 """A power of two, so that whole priorities are exact as genes."""
 
-_HASH_PRIME, _HASH_ROOT = 1021, 10
+HASH_PRIME, _HASH_ROOT = 1021, 10
 
 
 class RuleTableSettings(PolicySettings):
@@ -84,7 +84,7 @@ class RuleTable(Policy, settings=RuleTableSettings):
                 lot += salts[rule] * np.int32(observation[rule])
             for rule in range(rules):
                 tied += weights[rule] * observation[rule] == np.float32(highest)
-            for _ in range(1 + lot % _HASH_PRIME % tied if tied > 1 else tied):
+            for _ in range(1 + lot % HASH_PRIME % tied if tied > 1 else tied):
                 fired += 1
                 while weights[fired] * observation[fired] != highest:
                     fired += 1
@@ -115,11 +115,11 @@ class RuleModule(nn.Module):
 
 def _salts(rules: int) -> list[int]:
     """What each bit adds to the hash."""
-    return [0, *(pow(_HASH_ROOT, rule**2, _HASH_PRIME) for rule in range(1, rules))]
+    return [0, *(pow(_HASH_ROOT, rule**2, HASH_PRIME) for rule in range(1, rules))]
 
 
 def _fired(
-    priorities: Tensor, salts: Tensor, observations: Tensor, prime: int = _HASH_PRIME
+    priorities: Tensor, salts: Tensor, observations: Tensor, prime: int = HASH_PRIME
 ) -> Tensor:
     """Which rule fires, [...], for priorities and observations [..., rules]."""
     is_set = (observations != 0).long()

@@ -109,6 +109,10 @@ class Actions:
         """`decode`, in the space's own dtype."""
         return self._in_space(self.decode(scores, mask, uniforms).cpu().numpy())
 
+    def formulas(self) -> list[str]:
+        """For exported code: each number of a Box action, as an expression in `scores`."""
+        return list(map(self._box.formula, range(self.size))) if self._box else []
+
     def from_rules(self, taken: NDArray[Any]) -> NDArray[Any]:
         """The actions [N, *space.shape] for what compiled rules took: [N, 1], or [N, numbers]."""
         if self.is_vector or isinstance(self.space, Discrete):
@@ -216,6 +220,17 @@ class _Bounds(NamedTuple):
             below = high - nn.functional.softplus(-scores)
             actions = actions.where(has_high, above).where(has_low, below.where(has_high, scores))
         return actions.round() if self.is_whole else actions
+
+    def formula(self, item: int) -> str:
+        """`squash` as text, before any rounding."""
+        low, high, has_low, has_high, centre, radius = (each.numpy()[item] for each in self[:6])
+        score = f"scores[{item}]"
+        if has_low and has_high:
+            shift, scale = f"{centre!s} + " * bool(centre), f"{radius!s} * " * bool(radius != 1)
+            return f"{shift}{scale}tanh({score})"
+        if has_low:
+            return f"{low!s} + softplus({score})"
+        return f"{high!s} - softplus(-{score})" if has_high else score
 
     def clip(self, actions: Tensor) -> Tensor:
         low, high, has_low, has_high = (each.to(actions.device) for each in self[:4])

@@ -57,9 +57,9 @@ class Table(Policy, settings=TableSettings):
     choices: int
 
     def __init__(self, observation_space: gym.Space[Any], action_space: gym.Space[Any]) -> None:
-        self._digits = list(_digits(observation_space))
+        self.digits = list(_digits(observation_space))
         self._dimensions = len(packed_shape(observation_space))
-        sizes = [digit.size for digit in self._digits]
+        sizes = [digit.size for digit in self.digits]
         if (bits := sum(map(math.log2, sizes))) > 64 or math.prod(sizes) > MAX_STATES:
             states = f"about 2^{bits:,.0f}" if bits > 64 else f"{math.prod(sizes):,}"
             raise InputError(
@@ -103,10 +103,10 @@ class Table(Policy, settings=TableSettings):
 
     def compile_index(self) -> Callable[[Floats], int] | None:
         """From a flat observation to its gene's index, if float32 holds its values exactly."""
-        if any(max(-start, start + size - 1) > _EXACT_IN_FLOAT32 for start, size in self._digits):
+        if any(max(-start, start + size - 1) > _EXACT_IN_FLOAT32 for start, size in self.digits):
             return None
         places = tuple(self._places)
-        lowest = sum(d.start * place for d, place in zip(self._digits, places, strict=True))
+        lowest = sum(d.start * place for d, place in zip(self.digits, places, strict=True))
 
         @compiled
         def index_of(observation: Floats) -> int:
@@ -136,7 +136,7 @@ class Table(Policy, settings=TableSettings):
         return rate
 
     def layers(self) -> tuple["StateIndex", "OneHotActions"]:
-        starts = [digit.start for digit in self._digits]
+        starts = [digit.start for digit in self.digits]
         return StateIndex(starts, self._places, self._dimensions), OneHotActions(self.actions.parts)
 
 

@@ -36,8 +36,8 @@ class World:
     readers: Mapping[str, str] = field(default_factory=dict)
     """By suffix, a function from a file that stands for a checkpoint to that `Checkpoint`."""
     exporters: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    """By suffix, two functions: one refuses an agent with no such form, and one takes (agent, path)
-    and writes the file."""
+    """By suffix, two functions. The first takes an agent, and refuses one with no such form. The
+    second takes what the first returned and a path, and writes the file."""
     commands: Mapping[str, str] = field(default_factory=dict)
     """The dataclass of each command."""
     flags: Mapping[str, Flag] = field(default_factory=dict)

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from neuroevo.tools.onnx_export import export_onnx
+from neuroevo.playing.actor import actor_of
+from neuroevo.tools.exporting.onnx_graph import export_onnx
 from neuroevo_envs.core.observations import pack
 
 ROUNDING = {"rtol": 1e-4, "atol": 1e-4}
@@ -15,7 +16,7 @@ ROUNDING = {"rtol": 1e-4, "atol": 1e-4}
 
 def assert_onnx_acts_as(agent, path):
     """At two batch sizes, over three steps, and with random masks if the graph takes any."""
-    export_onnx(agent, path)
+    export_onnx(actor_of(agent), path)
     assert not re.search(rb"\w\.py\b", Path(path).read_bytes())  # no path of this machine
     session = onnxruntime.InferenceSession(path)
     takes = {each.name: each.type[len("tensor(") : -1] for each in session.get_inputs()}

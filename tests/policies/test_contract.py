@@ -9,10 +9,13 @@ from examples.networks import GridNet, Recurrent
 from examples.plugins import Prototypes
 from neuroevo.engines import Compute, make_engine
 from neuroevo.engines.matches import SEEN, Matches
+from neuroevo.playing.actor import actor_of
 from neuroevo.policies import POLICIES
+from neuroevo.tools.exporting.blueprint import Blueprint
 from neuroevo_envs.core.observations import pack
 from tests import quick
 from tests.policies.exported import ROUNDING, assert_onnx_acts_as
+from tests.tools.exporting.running import assert_code_acts_as, each_language, games_of
 
 ECHO, SNAKE = "tests.toy_games:Echo-v0", "neuroevo/Snake-v0"
 SMALL_BOARD = {"id": SNAKE, "rows": 5, "cols": 6, "starve_after": 8}
@@ -133,3 +136,12 @@ def test_its_agent_acts_in_its_env_as_it_was_scored(run):
 
 def test_onnx_acts_as_its_agent_does(run, tmp_path):
     assert_onnx_acts_as(run.best, tmp_path / "agent.onnx")
+
+
+@each_language
+def test_source_code_plays_its_agents_games(run, suffix, tmp_path):
+    if run.experiment.policy.kind in ("cnn", "module", "examples.plugins:Prototypes"):
+        with pytest.raises(neuroevo.InputError, match="as source code"):
+            Blueprint.of(actor_of(run.best))
+    else:
+        assert_code_acts_as(run.best, games_of(run.best, 6), suffix, tmp_path)

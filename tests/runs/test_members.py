@@ -11,6 +11,7 @@ from PIL import Image
 import neuroevo
 from neuroevo import InputError
 from neuroevo.plots import overview
+from neuroevo.tools.exporting import onnx_graph
 from neuroevo.viewing import members
 from tests import quick
 from tests.runs.outcomes import rows
@@ -44,7 +45,7 @@ def test_each_command_takes_the_member_that_load_does(name, command):
 
 def test_export_writes_a_member(command, monkeypatch):
     exported = []
-    monkeypatch.setattr("neuroevo.tools.onnx_export.export_onnx", lambda a, _: exported.append(a))
+    monkeypatch.setattr(onnx_graph, "export_onnx", lambda actor, _: exported.append(actor))
     assert command("export", "snake-front", "--member", 2, "--out", "a.onnx").code == 0
     assert torch.equal(exported[0].genome, neuroevo.load("snake-front", member=2).genome)
 

@@ -1,5 +1,7 @@
 """`render --network` and `--panel`."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -14,9 +16,9 @@ from neuroevo.policies import MLP, RNN, Wiring
 from neuroevo.policies.inputs import Statistics
 from neuroevo.viewing.sidebars.network import NetworkView
 from neuroevo.viewing.sidebars.panel import Panel
-from neuroevo.viewing.sidebars.scene import WithSidebars
+from neuroevo.viewing.sidebars.scene import Moment, WithSidebars
 from neuroevo_envs import canvas
-from tests.viewing.frames import words_in
+from tests.viewing.frames import words_in, writings
 
 
 def random_agent(task, kind, **options):
@@ -52,6 +54,16 @@ def test_a_normalised_network_shows_each_input_as_the_env_gave_it():
     words, names = words_in(scene), agent.task.game.observation_names()
     shown = [words[words.index(name) - 1] for name in names]
     assert shown == [f"{v:.{d}f}" for v, d in zip(replay.observation, (2, 2, 2, 4), strict=True)]
+
+
+def test_a_box_action_is_shown_as_it_is_played():
+    agent = random_agent(Task("Pendulum-v1"), MLP)
+    seen = torch.tensor([0.6, 0.8, 3.0])
+    moment = Moment(seen, torch.zeros(0), agent.scores(seen).numpy(), [])
+    with writings() as words:
+        NetworkView(SimpleNamespace(agent=agent, action_names=tuple)).draw(moment)
+    assert abs(agent.scores(seen)) > 2
+    assert f"torque:  {agent.act(seen)[0]:.2f}" in words
 
 
 @pytest.mark.slow

@@ -53,10 +53,7 @@ class RenderingEnvs:
             )
 
     def action_names(self, number: int) -> list[str]:
-        """From Atari's `get_action_meanings`, which other envs have taken up."""
-        with blaming(self._recipe.name):
-            meanings: Any = getattr(self.envs[number].unwrapped, "get_action_meanings", list)()
-            return [str(each).lower() for each in meanings]
+        return action_names_of(self._recipe.name, self.envs[number])
 
     def film(self, number: int) -> NDArray[np.uint8]:
         """[height, width, 3]"""
@@ -71,6 +68,13 @@ class RenderingEnvs:
                 yield
         finally:
             self._generators[number] = swap_generators(outside)
+
+
+def action_names_of(name: str, env: Any) -> list[str]:
+    """From Atari's `get_action_meanings`, which other envs have taken up."""
+    with blaming(name):
+        meanings: Any = getattr(env.unwrapped, "get_action_meanings", list)()
+        return [str(each).lower() for each in meanings]
 
 
 def frame_of(name: str, env: Any) -> NDArray[np.uint8]:

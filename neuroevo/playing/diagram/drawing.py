@@ -21,7 +21,7 @@ Values = NDArray[np.float32] | None
 _WIDTH, _HEIGHT = 560, 452
 _OVERSAMPLING = 2
 MAX_NODES = 4096
-MAX_NAMED = 32
+_MAX_NAMED = 32
 _ARC = np.linspace(0, math.pi, 12)
 
 
@@ -45,18 +45,20 @@ class Diagram:
         self._edges = strongest(wiring)
         self._paths = [self._path(edge) for edge in self._edges]
         sizes = np.abs(wiring.weights[self._edges])
-        self._shares = _shares_of(sizes)
+        self._shares = shares_of(sizes)
 
     def draw(
         self,
         values: Values = None,
         chosen: Sequence[int] = (),
         rated: int = 0,
-        readings: Sequence[str] = (),
+        readings: Values = None,
+        decimals: Sequence[int] = (),
     ) -> pygame.Surface:
         """The `chosen` outputs get a ring. `rated` is the move that a rater has in hand.
 
-        `readings` are written by the inputs' names, where their values are normalised ones.
+        `readings` are written by the names of the inputs and outputs, in place of their `values`.
+        `decimals` are the inputs', if two are too few.
         """
         wiring = self.wiring
         large = canvas.blank(_WIDTH * _OVERSAMPLING, _HEIGHT * _OVERSAMPLING)
@@ -68,10 +70,9 @@ class Diagram:
             pygame.draw.circle(large, rim, tuple(centre), radius + (6 if is_chosen else radius / 8))
             pygame.draw.circle(large, _shade(value, min(abs(value), 1)), tuple(centre), radius)
         picture = canvas.scaled(large, (_WIDTH, _HEIGHT))
-        if values is not None and not readings:
-            readings = [f"{value:.2f}" for value in values[: wiring.inputs]]
-        self._label_inputs(picture, readings)
-        self._label_outputs(picture, values, chosen, rated)
+        readings = values if readings is None else readings
+        self._label_inputs(picture, readings, decimals or [2] * wiring.inputs)
+        self._label_outputs(picture, readings, chosen, rated)
         self._explain(picture, is_playing=values is not None)
         return picture
 
@@ -85,7 +86,7 @@ class Diagram:
         signals = np.abs(
             weights * (1 if values is None else values[self.wiring.sources[self._edges]])
         )
-        glows = 0.22 + 0.7 * np.sqrt(_shares_of(signals))
+        glows = 0.22 + 0.7 * np.sqrt(shares_of(signals))
         thickest = 6 if len(weights) < 60 else 2
         for edge in glows.argsort():
             colour, width = _shade(weights[edge], glows[edge]), self._shares[edge] * thickest
@@ -107,14 +108,17 @@ class Diagram:
         path: list[list[float]] = (points * _OVERSAMPLING).tolist()
         return path
 
-    def _label_inputs(self, picture: pygame.Surface, readings: Sequence[str]) -> None:
+    def _label_inputs(
+        self, picture: pygame.Surface, values: Values, decimals: Sequence[int]
+    ) -> None:
         count = self.wiring.inputs
-        for node in range(count if count <= MAX_NAMED else 0):
+        for node in range(count if count <= _MAX_NAMED else 0):
             y, size = self.places[node, 1], _text_size(count)
             style: dict[str, Any] = {"size": size, "anchor": "midright"}
             name, right = self.input_names[node], FIELD.left - 15
-            if readings:
-                written = canvas.write(picture, readings[node], (right, y), room=70, **style)
+            if values is not None:
+                text = f"{values[node]:.{decimals[node]}f}"
+                written = canvas.write(picture, text, (right, y), room=70, **style)
                 right -= max(written.width + 6, 39)
             canvas.write(picture, name, (right, y), colour=canvas.MUTED, room=right - 2, **style)
 
@@ -124,7 +128,7 @@ class Diagram:
         wiring, names = self.wiring, self.score_names
         if wiring.rates_one_move:
             names = ["a move's rating" if values is None else f"rating of {names[rated]}"]
-        for output in range(wiring.outputs if wiring.outputs <= MAX_NAMED else 0):
+        for output in range(wiring.outputs if wiring.outputs <= _MAX_NAMED else 0):
             node, left = wiring.inputs + output, FIELD.right + 18
             canvas.write(
                 picture,
@@ -153,7 +157,7 @@ class Diagram:
             left = written.right + 14
 
 
-def _shares_of(sizes: NDArray[Any]) -> NDArray[np.float64]:
+def shares_of(sizes: NDArray[Any]) -> NDArray[np.float64]:
     """From 0 to 1. The top twentieth are all 1, so that an outlier does not dim the rest."""
     top = np.quantile(sizes, 0.95, method="higher") if sizes.any() else 1
     shares: NDArray[np.float64] = np.minimum(sizes / (top or sizes.max()), 1)

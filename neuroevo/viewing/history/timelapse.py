@@ -16,12 +16,14 @@ _CHAPTERS = 8
 _PLAIN_SECONDS, _HURRIED_SECONDS = 2.5, 1.5
 
 
-def milestones_of(run: Path, listed: str | None, trust: bool) -> dict[int, Path]:
+def milestones_of(
+    run: Path, listed: str | None, trust: bool, count: int = _CHAPTERS
+) -> dict[int, Path]:
     """Files by generation: those listed as `A,B,C`, or a few champions that lead up to the best."""
     born = load_checkpoint(run, trust).require_agent()["generation"]
     kept = {n: path for n, path in layout.champions(run).items() if listed or n < born}
     kept = dict(sorted((kept | {born: run / layout.BEST}).items()))
-    return among(kept, listed, _CHAPTERS, f"{run} kept no champion")
+    return among(kept, listed, count, f"{run} kept no champion")
 
 
 def timelapse(

@@ -1,12 +1,11 @@
 """Entity files, for the commands that take or write checkpoints."""
 
 from pathlib import Path
-from typing import Any
 
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.experiment import Experiment
 from neuroevo.protocol.files import write_whole
-from neuroevo.worlds.arena.agent import ENV_ID, entity_of
+from neuroevo.worlds.arena.agent import ENV_ID
 from neuroevo.worlds.arena.genome import to_genome
 from neuroevo_envs.arena import Entity
 
@@ -19,5 +18,5 @@ def read_as_checkpoint(path: Path) -> Checkpoint:
     return Checkpoint(experiment, 0, agent, path=path)
 
 
-def write_entity(agent: Any, path: Path) -> None:
-    write_whole(path, entity_of(agent).toml().encode())
+def write_entity(entity: Entity, path: Path) -> None:
+    write_whole(path, entity.toml().encode())

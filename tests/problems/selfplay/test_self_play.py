@@ -180,7 +180,6 @@ def test_a_tournament_gives_a_cross_table_with_ratings(showdown, command, tmp_pa
     )
     assert played.json["scores"] == showdown.best.evaluate(10, against=lambda _: 0).scores
     assert command("evaluate", "flappy", "--against", "random").is_refusal("plays alone")
-    assert command("export", showdown.path, "--trust", "--out", "a.onnx").is_refusal("self-play")
 
 
 @pytest.mark.slow

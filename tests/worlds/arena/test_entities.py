@@ -106,7 +106,7 @@ def test_render_takes_an_entity_file_and_named_opponents(command, tmp_path):
     ("arguments", "phrase"),
     [
         (["export", "arena-mlp", "--out", "e.toml"], "not an arena entity"),
-        (["export", "arena", "--out", "e.tom"], "End --out in .onnx or .toml"),
+        (["export", "arena", "--out", "e.tom"], ".html, .onnx or .toml"),
         (["evaluate", "bad.toml"], "rules.always.move: unknown move 'forwart'. Did you mean"),
         (["builder", "bad.toml"], "bad.toml is not a valid entity"),
         (["builder", "arena"], "an entity is a .toml file"),

@@ -1,0 +1,1 @@
+"""`export --out page.html`: one file that shows an agent, and needs no network."""
