@@ -58,6 +58,42 @@ def test_many_sensors_in_python_get_a_linear_policy_and_ars():
     assert many.policy.normalise == few.policy.normalise == "running"
 
 
+@pytest.mark.parametrize("kind", ["ars", "map_elites", "nsga2"])
+def test_these_kinds_get_a_linear_policy_unless_there_are_very_few_inputs(kind):
+    many, few = (defaults(Robot, env__sensors=each, algorithm__kind=kind) for each in (4, 3))
+    assert (many.policy.hidden, few.policy.hidden) == ((), (32,))
+    assert few.new_algorithm().champions(1).any() if kind == "ars" else not few.policy.sample
+
+
+class Ring(Robot):
+    """A walk of 6 steps on a ring of cells. With a `clock`, no observation comes twice."""
+
+    def __init__(self, clock):
+        super().__init__(sensors=4)
+        self.action_space, self.clock = Discrete(2), clock
+
+    def reset(self, *, seed=None, options=None):
+        self.place = self.steps = 0
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        self.place, self.steps = (self.place + 2 * action - 1) % 5, self.steps + 1
+        seen = np.float32([self.place, self.steps * self.clock, 0, 0])
+        return seen, 0.0, self.steps == 6, False, {}
+
+
+@pytest.mark.parametrize("clock", [0, 1])
+def test_many_agents_sample_their_actions_only_where_they_could_go_in_circles(clock):
+    assert defaults(Ring, env__clock=clock, algorithm__kind="nsga2").policy.sample == (not clock)
+
+
+@pytest.mark.parametrize("kind", ["es", "cma", "ars"])
+def test_a_table_samples_its_actions_and_takes_steps_that_change_their_chances(kind):
+    experiment = defaults("FrozenLake-v1", algorithm__kind=kind)
+    assert experiment.policy.sample
+    assert experiment.algorithm.sigma > 1
+
+
 def test_a_setting_of_the_es_alone_means_the_es():
     assert defaults(Robot, algorithm__weight_decay=0.1).algorithm.kind == "es"
     assert defaults(Robot, algorithm__population=4).algorithm.kind == "ars"

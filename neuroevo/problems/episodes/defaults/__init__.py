@@ -11,7 +11,7 @@ from neuroevo.algorithms.ars import ARSSettings
 from neuroevo.engines import Task
 from neuroevo.engines.shortcuts.referee import settled
 from neuroevo.problems.episodes.defaults import recipes, rewards
-from neuroevo.problems.episodes.defaults.kinds import KIND_FOR_POLICY, for_kind
+from neuroevo.problems.episodes.defaults.kinds import KIND_FOR_POLICY, for_kind, wants_few_weights
 from neuroevo.problems.episodes.defaults.recipes import Table
 from neuroevo.problems.episodes.defaults.training_envs import training_envs
 from neuroevo.protocol import tables
@@ -43,16 +43,14 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
     paid = rewards.of(envs)
     table = recipes.usual(envs[0], paid) | {"env": task.table()}
 
-    is_linear = (
-        (kind == "ars" or recipes.suits_a_linear_policy(envs[0], paid))
-        and table["policy"]["kind"] == "mlp"
-        and not (policy or "policy.hidden" in asked)
+    has_our_mlp = table["policy"]["kind"] == "mlp" and not (policy or "policy.hidden" in asked)
+    is_linear = has_our_mlp and (
+        wants_few_weights(kind, envs[0]) or recipes.suits_a_linear_policy(envs[0], paid)
     )
     if is_linear:
         table = tables.merged(table, {"policy.hidden": []})
     if kind == "ars" or (is_linear and not kind and _suits_ars(asked)):
-        # Weights of zero would leave a hidden layer nothing to learn from.
-        table["algorithm"] = recipes.ARS | ({} if is_linear else {"initial_sigma": 0.1})
+        table = recipes.for_ars(table, has_our_mlp=has_our_mlp)
     for key in _GIVES_WAY.keys() & asked.keys():
         table = tables.merged(table, _GIVES_WAY[key])
     table = _with_policy(for_kind(table, envs[0], kind, asked), policy)

@@ -1,20 +1,33 @@
 """The defaults of `--env` for each `algorithm.kind` that is asked for by name."""
 
 from collections.abc import Callable, Mapping
+from itertools import islice
 from typing import Any
+
+from gymnasium.spaces import Box
 
 from neuroevo.algorithms.map_elites.settings import GRID_DESCRIPTORS, GRID_KEYS
 from neuroevo.engines import Task
+from neuroevo.engines.probe.traits import SEED, playing
+from neuroevo.policies import Inputs
 from neuroevo.protocol import tables
 
 Table = dict[str, Any]
 
 _NICHES = 32
+_FEW_INPUTS = 3
+_STEPS_TO_SEE_CIRCLES = 200
 _MIN_ISO_SIGMA = 0.2
 """An archive's first genes have a deviation of 1, so finer steps leave it on the nearest hill."""
 
 
 def _for_cma(usual: Table, task: Task) -> Table:
+    """Where actions are drawn, the size of the scores matters, and not just their order."""
+    keys = ("population", "sigma") if usual["policy"].get("sample") else ("population",)
+    return {"algorithm": {key: usual["algorithm"][key] for key in keys}}
+
+
+def _for_restarts(usual: Table, task: Task) -> Table:
     return {"algorithm": {"population": usual["algorithm"]["population"]}}
 
 
@@ -29,9 +42,12 @@ def _for_ga(usual: Table, task: Task) -> Table:
 
 def _for_map_elites(usual: Table, task: Task) -> Table:
     """All that any env tells of an episode is its length and its score."""
-    algorithm = {"cells": [4, 4], "iso_sigma": max(usual["algorithm"]["sigma"] / 2, _MIN_ISO_SIGMA)}
+    sigma = usual["algorithm"]["sigma"] / (1 if _is_linear(usual) else 2)
+    algorithm = {"cells": [4, 4], "iso_sigma": max(sigma, _MIN_ISO_SIGMA)}
     fitness = {"descriptors": ["steps", _score_of(task)]}
-    return tables.merged(_for_single_genomes(usual), {"algorithm": algorithm, "fitness": fitness})
+    return tables.merged(
+        _for_many_agents(usual, task), {"algorithm": algorithm, "fitness": fitness}
+    )
 
 
 def _for_nsga2(usual: Table, task: Task) -> Table:
@@ -39,7 +55,9 @@ def _for_nsga2(usual: Table, task: Task) -> Table:
     algorithm = {"mutation_rate": 0.1, "mutation_sigma": usual["algorithm"]["sigma"]}
     first = usual.get("fitness", {}).get("formula", _score_of(task))
     fitness = {"objectives": [first, f"{_score_of(task)} / steps"], "formula": None}
-    return tables.merged(_for_single_genomes(usual), {"algorithm": algorithm, "fitness": fitness})
+    return tables.merged(
+        _for_many_agents(usual, task), {"algorithm": algorithm, "fitness": fitness}
+    )
 
 
 def _for_single_genomes(usual: Table) -> Table:
@@ -51,6 +69,31 @@ def _for_single_genomes(usual: Table) -> Table:
     }
 
 
+def _for_many_agents(usual: Table, task: Task) -> Table:
+    """With few children for each agent, a linear policy seldom mutates its way out of a circle."""
+    changes = _for_single_genomes(usual)
+    if _is_linear(usual) and _goes_in_circles(task):
+        changes["policy"]["sample"] = True
+    return changes
+
+
+def _is_linear(usual: Table) -> bool:
+    return bool(usual["policy"].get("hidden") == [])
+
+
+def _goes_in_circles(task: Task) -> bool:
+    """Whether random discrete actions bring an episode back to an observation, as on a grid."""
+    if isinstance(task.action_space, Box):
+        return False
+    seen: set[bytes] = set()
+    with playing(task.recipe) as player:
+        for moment in islice(player.moments(SEED), _STEPS_TO_SEE_CIRCLES):
+            if moment.observation in seen:
+                return True
+            seen = set() if moment.has_ended else seen | {moment.observation}
+    return False
+
+
 def _score_of(task: Task) -> str:
     return "score" if "score" in task.results else "reward"
 
@@ -58,7 +101,7 @@ def _score_of(task: Task) -> str:
 ADAPTERS: dict[str, Callable[[Table, Task], Table]] = {
     "cma": _for_cma,
     "mixed_cma": _for_cma,
-    "restarts": _for_cma,
+    "restarts": _for_restarts,
     "neat": _for_neat,
     "ga": _for_ga,
     "novelty": _for_ga,
@@ -69,6 +112,15 @@ ADAPTERS: dict[str, Callable[[Table, Task], Table]] = {
 
 KIND_FOR_POLICY = {"table": "ga", "state_machine": "ga", "graph": "neat", "graph_rater": "neat"}
 """The algorithm for each policy whose genomes the ES cannot evolve."""
+
+
+def wants_few_weights(kind: str, task: Task) -> bool:
+    """ARS is made for a linear policy, and the other two share their steps among many agents.
+
+    But of very few inputs, such as a position, a linear policy can make little.
+    """
+    is_sparing = kind in ("ars", "map_elites", "nsga2")
+    return is_sparing and Inputs(task.observation_space).size > _FEW_INPUTS
 
 
 def for_kind(usual: Table, task: Task, kind: str, asked: Mapping[str, Any]) -> Table:

@@ -52,7 +52,7 @@ _FOR_CHANCE = {
     "algorithm": {"sigma": 0.5, "learning_rate": 0.03, "weight_decay": 0.05},
     "fitness": {"steps": 50},
 }
-ARS = {
+_ARS = {
     # Wide at first, to leave poor gaits behind, and then fine enough to keep a good one upright.
     "kind": "ars",
     "sigma_half_life": 80,
@@ -121,6 +121,25 @@ def suits_a_linear_policy(task: Task, rewards: Rewards) -> bool:
         return False
     ends = Inputs(task.observation_space).size + 1 + Actions(task.action_space).size
     return bool(ends * _FOR_CONTROL["policy"]["hidden"][0] > _MAX_GENES_IN_PYTHON)
+
+
+def for_ars(usual: Table, *, has_our_mlp: bool) -> Table:
+    """`_ARS` suits a linear policy. A table, or our hidden layer, takes the ES's sigma."""
+    policy, es, algorithm = usual["policy"], usual["algorithm"], _ARS.copy()
+    if not has_our_mlp or policy["hidden"]:  # weights of zero would leave it nothing to learn from
+        algorithm["initial_sigma"] = 0.1
+    if policy.get("sample"):  # as with the ES, the best count most
+        algorithm |= _ars_steps(es["sigma"], 0.5, 0.15)
+        algorithm |= {"population": es["population"], "top_share": 0.1}
+    elif has_our_mlp and policy["hidden"]:
+        algorithm |= _ars_steps(es["sigma"], 1.5, 0.15) | {"population": 64}
+    return usual | {"algorithm": algorithm}
+
+
+def _ars_steps(sigma: float, first_rate: float, last_rate: float) -> Table:
+    """The learning rates are given in sigmas."""
+    shares = {"sigma_min": 0.3, "learning_rate": first_rate, "learning_rate_min": last_rate}
+    return {"sigma": sigma} | {key: round(share * sigma, 3) for key, share in shares.items()}
 
 
 def _recipe(task: Task, rewards: Rewards) -> Table:
