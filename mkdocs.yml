@@ -59,6 +59,7 @@ nav:
       - docs/how-to/cma.md
       - docs/how-to/neat.md
       - docs/how-to/many-agents.md
+      - docs/how-to/exploration.md
       - docs/how-to/plugins.md
       - docs/how-to/comparing.md
       - docs/how-to/gpu.md
