@@ -20,6 +20,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import HistogramProto, Summary
 from torch import Tensor
 
+from neuroevo.playing.replay import skip
 from neuroevo.protocol.evolution import Scene
 from neuroevo.protocol.files import naming
 
@@ -107,9 +108,7 @@ def picture_strip(scene: Scene) -> Image.Image:
 
     # The scene's length is unknown, so take a picture whenever its age has grown fourfold.
     frames, steps, due = [], 0, 4
-    while steps < _MAX_PICTURED_STEPS and scene.advance():
-        steps += 1
-        if steps == due:
-            frames.append(canvas.pixels(scene.draw()))
-            due *= 4
+    while due <= _MAX_PICTURED_STEPS and (steps := steps + skip(scene, due - steps)) == due:
+        frames.append(canvas.pixels(scene.draw()))
+        due *= 4
     return Image.fromarray(np.hstack([*frames, canvas.pixels(scene.draw())][-_PICTURES:]))

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from neuroevo.engines import Task
 from neuroevo.policies import Policy
+from neuroevo.protocol.evolution import Scene
 from neuroevo_envs.core.errors import NoPictureError
 from neuroevo_envs.foreign.rendering import RenderingEnvs, headless_variables
 from neuroevo_envs.processes.remote import NotSendableError, Remote
@@ -74,11 +75,11 @@ class LiveEnv:
         """Those that the env gives, if it gives any."""
         return tuple(self._ask("action_names"))
 
-    def play(self, action: Any) -> None:
-        outcome = self._ask("step", as_action(self.task, action))
-        self.observation, reward, self.info, self.has_ended = outcome
-        self._reward += reward
-        self.steps += 1
+    def play(self, *actions: Any) -> None:
+        outcome = self._ask("play", [as_action(self.task, action) for action in actions])
+        self.observation, rewards, self.info, self.has_ended = outcome
+        self._reward = sum(rewards, self._reward)
+        self.steps += len(rewards)
 
     def draw(self) -> pygame.Surface:
         from neuroevo_envs import canvas
@@ -121,6 +122,16 @@ class Replay(LiveEnv):
             return False
         self.play(self.actions[self.steps].copy())
         return True
+
+
+def skip(scene: Scene, steps: int) -> int:
+    """Advance by up to so many steps, and say by how many. Another process is asked only once."""
+    if type(scene) is not Replay or scene.has_ended:
+        return sum(1 for _ in itertools.takewhile(lambda _: scene.advance(), range(steps)))
+    before = scene.steps
+    if len(actions := scene.actions[before : before + steps].copy()):
+        scene.play(*actions)
+    return scene.steps - before
 
 
 def as_action(task: Task, action: Any) -> Any:

@@ -3,7 +3,7 @@
 import os
 import random
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from ctypes.util import find_library
 from typing import Any
@@ -41,16 +41,18 @@ class RenderingEnvs:
             observation, info = env.reset(seed=seed)
             return observation, _numbers(info), env.metadata.get("render_fps")
 
-    def step(self, number: int, action: Any) -> tuple[Any, float, Numbers, bool]:
-        """The observation, the reward, the `info`, and whether the episode has ended."""
+    def play(self, number: int, actions: Sequence[Any]) -> tuple[Any, list[float], Numbers, bool]:
+        """After these actions, or the episode's end: the observation, each step's reward, the
+        `info`, and whether it has ended.
+        """
+        rewards = []
         with self._playing(number):
-            observation, reward, terminated, truncated, info = self.envs[number].step(action)
-            return (
-                observation,
-                np.asarray(reward, float).item(),
-                _numbers(info),
-                bool(terminated or truncated),
-            )
+            for action in actions:
+                observation, reward, terminated, truncated, info = self.envs[number].step(action)
+                rewards.append(np.asarray(reward, float).item())
+                if terminated or truncated:
+                    break
+            return observation, rewards, _numbers(info), bool(terminated or truncated)
 
     def action_names(self, number: int) -> list[str]:
         return action_names_of(self._recipe.name, self.envs[number])
