@@ -97,3 +97,5 @@ ACTIVATIONS = {
     "softsign": Activation(nn.Softsign, _softsign, "x / (1.0 + abs(x))"),
     "identity": Activation(nn.Identity, identity, "x"),
 }
+BRIEF = identity, _relu, _leaky_relu
+"""The compiled forms that take only an instruction or two."""

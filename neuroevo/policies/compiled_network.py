@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from neuroevo.networks.activations import identity
+from neuroevo.networks.activations import BRIEF, identity
 from neuroevo.policies.network import Network
 from neuroevo.policies.policy import Floats
 from neuroevo_envs.compiled import compiled
-from neuroevo_envs.compiled.lanes import WIDTH, Lanes, count_set, load, local_floats, store, total
+from neuroevo_envs.compiled.lanes import WIDTH, Lanes, count_set, joined, load, local_floats, store, total
 from neuroevo_envs.core.observations import Values
 
 Forward = Callable[[Floats, Floats, int, Floats], None]
@@ -137,9 +137,12 @@ def compile_layer(
     elif form is ALONE and inputs >= _LONG_SUM and form.padded(outputs) % (2 * WIDTH) == 0:
         layer = (_from_board if is_board else _dense_in_pairs)(inputs, *place, activation)
     else:
-        layer = _dense(inputs, *place, activation, form.get)
+        is_put_off = form is ABREAST and activation not in BRIEF
+        layer = _dense(inputs, *place, identity if is_put_off else activation, form.get)
         if form is ABREAST and inputs <= _REGISTERS:
             layer = _from_registers(layer, inputs)
+        if is_put_off:
+            layer = _then_activated(layer, *place[1:], activation)
     return layer, layout, size
 
 
@@ -175,6 +178,23 @@ def _dense(
             store(scratch, outputs_at + block, activation(even + odd))
 
     return dense
+
+
+def _then_activated(
+    layer: Forward, outputs_at: int, outputs: int, activation: Callable[[Lanes], Lanes]
+) -> Forward:
+    """Two blocks at a time, so that their long chains of instructions take turns."""
+
+    @compiled
+    def activated(weights: Floats, values: Floats, start: int, scratch: Floats) -> None:
+        layer(weights, values, start, scratch)
+        end = outputs_at + outputs
+        for at in range(outputs_at, end - WIDTH, 2 * WIDTH):
+            store(scratch, at, activation(joined(load(scratch, at), load(scratch, at + WIDTH))))
+        if outputs % (2 * WIDTH):
+            store(scratch, end - WIDTH, activation(load(scratch, end - WIDTH)))
+
+    return activated
 
 
 def _dense_in_pairs(

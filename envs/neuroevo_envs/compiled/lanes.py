@@ -161,6 +161,23 @@ def one_lane(_: Any, value: Any) -> Any:
 
 
 @primitive
+def widened(_: Any, lanes: Any) -> Any:
+    """float32 lanes as float64."""
+    kind = LanesType(types.float64, lanes.count)
+    return kind(lanes), lambda context, builder, _, values: builder.fpext(
+        values[0], context.get_value_type(kind)
+    )
+
+
+@primitive
+def joined(_: Any, first: Any, second: Any) -> Any:
+    """The lanes of one and then of the other."""
+    kind = LanesType(first.dtype, 2 * first.count)
+    order = ir.Constant(ir.VectorType(ir.IntType(32), kind.count), list(range(kind.count)))
+    return kind(first, first), lambda _, builder, __, values: builder.shuffle_vector(*values, order)
+
+
+@primitive
 def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     """Write `lanes` to a contiguous array from `start` on."""
 

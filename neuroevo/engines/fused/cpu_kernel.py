@@ -10,15 +10,18 @@ from neuroevo.engines.fused.choosing import Player
 from neuroevo.engines.fused.cpu_layout import EpisodeSlots, SlotLayout
 from neuroevo.engines.fused.primitives import (
     across,
+    copy_back,
     fetch_and_add,
+    local_copy,
     read_afresh,
     record_at,
     view_at,
 )
 from neuroevo.policies.dice import first_word
+from neuroevo.policies.policy import Floats
 from neuroevo_envs.compiled import compiled, kernel
-from neuroevo_envs.compiled.lanes import local_array, local_floats
-from neuroevo_envs.game import Status
+from neuroevo_envs.compiled.lanes import WIDTH, load, local_array, local_floats, store, widened
+from neuroevo_envs.game import State, Status
 from neuroevo_envs.seats import beginning, drawing, first_mover, mask_span, movers, stepping
 
 
@@ -152,7 +155,7 @@ def _turn(player: Player, layout: SlotLayout) -> Callable[[EpisodeSlots, bool], 
     rate = layout.abreast.rate if layout.abreast else _do_nothing
     gamble = _gambling(player, layout) if layout.seats > 1 else _do_nothing
     in_each_slot, slots, count = across(layout.slots), layout.slots, movers(player.game)
-    values, room, stride = player.observation_size, layout.sight_room, layout.stride
+    measure = _measuring(player, layout)
     weights_span, sight_span = layout.weights_span, layout.sight_span
     scratch_span, record, first_of = layout.scratch_span, layout.state, first_mover(player.game)
 
@@ -162,11 +165,8 @@ def _turn(player: Player, layout: SlotLayout) -> Callable[[EpisodeSlots, bool], 
             seat = first_of(record_at(memory.words, 0, record)) + mover
             in_each_slot(look, memory, seat)
             sights = memory.sights[seat * sight_span :]
-            for value in range(values * is_measured):
-                for slot in range(slots):  # an empty slot's sums are never read
-                    seen = np.float64(sights[slot * room + value * stride])
-                    memory.sums[value * slots + slot] += seen
-                    memory.sums[(values + value) * slots + slot] += seen * seen
+            if is_measured:
+                measure(sights, memory.sums[:])
             weights = memory.weights[seat * weights_span :]
             rate(weights, sights, memory.scratch[seat * scratch_span :])
             in_each_slot(choose, memory, seat)
@@ -174,6 +174,28 @@ def _turn(player: Player, layout: SlotLayout) -> Callable[[EpisodeSlots, bool], 
         return in_each_slot(move, memory, 0) > 0
 
     return take_turn
+
+
+def _measuring(player: Player, layout: SlotLayout) -> Callable[[Floats, Any], None]:
+    """Adds what a seat sees in each slot to the sums. An empty slot's are never read."""
+    values, slots, room = player.observation_size, layout.slots, layout.sight_room
+
+    @compiled
+    def measure_abreast(sights: Floats, sums: NDArray[np.float64]) -> None:
+        for at in range(0, values * WIDTH, WIDTH):
+            seen, squares_at = widened(load(sights, at)), values * WIDTH + at
+            store(sums, at, load(sums, at) + seen)
+            store(sums, squares_at, load(sums, squares_at) + seen * seen)
+
+    @compiled
+    def measure_apart(sights: Floats, sums: NDArray[np.float64]) -> None:
+        for value in range(values):
+            for slot in range(slots):
+                seen = np.float64(sights[slot * room + value])
+                sums[value * slots + slot] += seen
+                sums[(values + value) * slots + slot] += seen * seen
+
+    return measure_abreast if layout.abreast else measure_apart
 
 
 def _looking(player: Player, layout: SlotLayout) -> Phase:
@@ -184,11 +206,11 @@ def _looking(player: Player, layout: SlotLayout) -> Phase:
     @compiled
     def look_abreast(memory: EpisodeSlots, apart: EpisodeSlots, seat: int, slot: int) -> int:
         state = record_at(memory.words, slot * state_room, record)
+        sight = new_sight()
         if state.status == Status.RUNNING:
-            sight = new_sight()
             look(state, seat, sight)
-            for item in range(size):
-                apart.sights[np.uint64(seat * span + item * slots + slot)] = sight[item]
+        for item in range(size):
+            apart.sights[np.uint64(seat * span + item * slots + slot)] = sight[item]
         return 0
 
     @compiled
@@ -287,18 +309,32 @@ def _moving(player: Player, layout: SlotLayout) -> Phase:
     new_rewards = local_array((seats,), np.float64)
 
     @compiled
-    def move(memory: EpisodeSlots, apart: EpisodeSlots, _: int, slot: int) -> int:
-        state = record_at(memory.words, slot * state_room, record)
+    def step_in_place(state: State, actions: Any, rewards: Any) -> int:
         if slots > 1 and state.status != Status.RUNNING:
             return 0
+        step(state, actions, rewards)
+        return int(state.status != Status.RUNNING)
+
+    # Vectorised, a store under a condition is a masked one, which AMD's processors take slowly.
+    @compiled
+    def step_a_copy(state: State, actions: Any, rewards: Any) -> int:
+        copy = local_copy(state)
+        has_ended = step_in_place(copy, actions, rewards)
+        copy_back(copy, state)
+        return has_ended
+
+    advance = step_a_copy if layout.is_spread and slots > 1 else step_in_place
+
+    @compiled
+    def move(memory: EpisodeSlots, apart: EpisodeSlots, _: int, slot: int) -> int:
         actions, rewards = new_actions(), new_rewards()
         for mover in range(count):
             for item in range(width):
                 actions[mover, item] = apart.actions[(mover * width + item) * slots + slot]
-        step(state, actions, rewards)
+        has_ended = advance(record_at(memory.words, slot * state_room, record), actions, rewards)
         for seat in range(seats):
             memory.rewards[seat * slots + slot] += rewards[seat]
-        return int(state.status != Status.RUNNING)
+        return has_ended
 
     return move
 

@@ -42,7 +42,7 @@ class SlotLayout:
         self.abreast = abreast if is_light and fits else None
         """The policy's form, if it plays an episode in each lane."""
         self.form = self.abreast or player.compiled
-        is_spread = is_light and _holds_only_numbers(dtype)
+        self.is_spread = is_spread = is_light and _holds_only_numbers(dtype)
         is_small = self.form.weights_size <= _MAX_WEIGHTS_APART
         has_company = self.abreast or (is_spread and is_small)
         self.slots = WIDTH if has_company else 1

@@ -51,6 +51,38 @@ def record_at(_: Any, words: Any, index: Any, dtype: Any) -> Any:
 
 
 @primitive
+def local_copy(_: Any, record: Any) -> Any:
+    """A copy of a record of numbers, which LLVM can keep in registers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        copy = cgutils.alloca_once(builder, context.get_data_type(record))
+        _copy_fields(context, builder, record, values[0], copy)
+        return copy
+
+    return record(record), emit
+
+
+@primitive
+def copy_back(_: Any, copy: Any, record: Any) -> Any:
+    """Write a `local_copy` to its record. LLVM leaves out the fields that cannot have changed."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        _copy_fields(context, builder, record, *values)
+
+    return types.none(copy, record), emit
+
+
+def _copy_fields(context: Any, builder: Any, record: Any, source: Any, target: Any) -> None:
+    for name, kind in record.members:
+        held, offset = context.get_data_type(kind), record.offset(name)
+        ends = [cgutils.get_record_member(builder, at, offset, held) for at in (source, target)]
+        if isinstance(kind, types.Record):
+            _copy_fields(context, builder, kind, *ends)
+        else:
+            builder.store(builder.load(ends[0]), ends[1])
+
+
+@primitive
 def view_at(_: Any, array: Any, start: Any, size: Any) -> Any:
     """`array[start : start + size]`, without the checks that would hide its size from LLVM."""
     kind = types.Array(array.dtype, 1, "C")
@@ -96,7 +128,7 @@ def across(count: int) -> Callable[[Any, Any, int], int]:
                 result = context.cast(builder, result, call.return_type, types.intp)
                 builder.store(builder.add(builder.load(total), result), total)
                 last = builder.block
-            last.terminator.set_metadata("llvm.loop", _loop_hints(builder.module))
+            last.terminator.set_metadata("llvm.loop", _loop_hints(context, builder.module, count))
             return builder.load(total)
 
         return types.intp(function, memory, types.intp), emit
@@ -116,8 +148,11 @@ def _restricted(builder: Any, pointer: Any) -> Iterator[Any]:
     builder.call(barrier, [apart])
 
 
-def _loop_hints(module: Any) -> Any:
-    hints = [["llvm.loop.unroll.disable"], ["llvm.loop.interleave.count", cgutils.int32_t(2)]]
+def _loop_hints(context: Any, module: Any, count: int) -> Any:
+    """All the vectors of 64-bit numbers take turns, so that none waits for its own last result."""
+    *_, features = context.codegen().magic_tuple()
+    vectors = cgutils.int32_t(max(count // (8 if "+avx512f" in features else 4), 1))
+    hints = [["llvm.loop.unroll.disable"], ["llvm.loop.interleave.count", vectors]]
     operands = list(map(module.add_metadata, hints))
     node = ir.MDValue(module, operands, name=str(len(module.metadata)))
     node.operands = (node, *node.operands)  # LLVM knows a loop's node by its naming itself
