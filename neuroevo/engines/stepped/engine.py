@@ -53,7 +53,7 @@ class TorchEngine(Engine):
         if self.task.compiled:
             return self._play_in_blocks(self._exact, matches)
         singly = matches.singly()
-        played = self.workers.play(singly)
+        played = self.workers.play(singly, holds_back=not self._exact.gains_from_batches)
         self.traces = [trace for _, share in played for trace in share.traces]
         results = gathered(singly.seeds.shape, ((at, share.results) for at, share in played))
         return self._as_episodes(results, matches)

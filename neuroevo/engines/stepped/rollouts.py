@@ -1,5 +1,6 @@
 """Episodes played to their ends in this process: the policy decides, and the driver steps."""
 
+import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -14,6 +15,9 @@ from neuroevo.engines.stepped.traces import Trace
 from neuroevo.engines.task import Task
 from neuroevo_envs.compiled import kernel
 
+_HARDLY = 0.1
+"""A turn's own time, as a share of one episode's step, below which batches save little."""
+
 Results = dict[str, NDArray[Any]]
 
 
@@ -27,6 +31,8 @@ class Played(NamedTuple):
 class Rollouts:
     def __init__(self, task: Task, driver: Driver, decider: Decider) -> None:
         self.task, self.driver, self._decider = task, driver, decider
+        self.gains_from_batches = True
+        """Whether deciding once for many episodes saved much, in the last ones that it played."""
 
     def play(self, matches: Matches) -> Played:
         """Any number of matches of one episode each, as many at a time as the driver admits."""
@@ -51,15 +57,21 @@ class Rollouts:
         last = np.zeros((len(seen) * matches.keeps_last, seen.shape[1]))
         watched = [] if matches.watched is None else np.flatnonzero(matches.watched).tolist()
         traces = {at: Trace.begun(task, driver, at, int(seeds.ravel()[at])) for at in watched}
+        started, stepping, steps, count = time.perf_counter(), 0.0, 0, 0
         for live, actions in turns:
             if measures:
                 _adder()(seen, live, sums)
             if len(last):
                 last[live] = seen[live]
+            before = time.perf_counter()
             driver.step(live, actions)
+            stepping += time.perf_counter() - before
+            steps, count = steps + len(live), count + 1
             for at, trace in traces.items():
                 if not trace.has_ended:
                     trace.extend(task, driver, at, actions[live.searchsorted(at)].copy())
+        rest = time.perf_counter() - started - stepping
+        self.gains_from_batches = driver.capacity > 1 and rest * steps > _HARDLY * stepping * count
         for at, trace in traces.items():
             trace.close(driver, at)
         if not driver.finish():

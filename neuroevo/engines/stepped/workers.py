@@ -7,10 +7,12 @@ clock: they take seconds to load torch, and join in once they are ready.
 
 import time
 import warnings
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Generic, Protocol, TypeVar
 
 import torch
@@ -27,6 +29,7 @@ _SECONDS_TO_SEEM_HUNG = 2
 _MIN_EPISODES_EACH = 2
 _MAX_EPISODES_EACH = 256
 _GENES_AT_ONCE = 2**25
+_HELD_BACK = 0.4
 
 
 class Plays(Protocol[Outcome]):
@@ -64,23 +67,19 @@ class Workers(Generic[Outcome]):
         self._are_admitted = False
         self._pool = ThreadPoolExecutor(max(self._wanted, 1), "workers")
 
-    def play(self, matches: Matches) -> list[tuple[Tensor, Outcome]]:
-        """Each match is one episode. It gives the indices of each share, and its outcome."""
-        shares, played = deque(self._shares(matches)), []
-        lent: dict[Remote, Tensor] = {}
+    def play(self, matches: Matches, *, holds_back: bool = False) -> list[tuple[Tensor, Outcome]]:
+        """Each match is one episode. It gives the indices of each share, and its outcome.
+
+        With `holds_back`, some episodes wait in small shares for whichever process is free first.
+        That pays only where a small batch plays about as fast as a large one. Each process is sent
+        all of those, so very large genomes are never held back.
+        """
+        played: list[tuple[Tensor, Outcome]] = []
         try:
-            while shares:
-                own = shares.popleft()
-                # From this thread: while it plays, another would hardly ever get the GIL.
-                for remote in self._ready(len(matches.seeds))[: len(shares)]:
-                    lent[remote] = shares.popleft()
-                    remote.ask("play", _packed(matches.part(lent[remote])))
-                started = time.perf_counter()
-                played.append((own, self._here.play(matches.part(own))))
-                self._seconds_played += time.perf_counter() - started
-                for remote in list(lent):
-                    outcome = self._answer(remote)
-                    played.append((lent.pop(remote), outcome))
+            for lot in self._lots(matches):
+                helpers = self._ready(len(matches.seeds))[: len(lot) - 1]
+                fits = len(lot) * matches.players.shape[1] * matches.policy.genes <= _GENES_AT_ONCE
+                played += self._play_lot(matches, lot, helpers, holds_back and fits)
         except BaseException:
             self._stop()
             raise
@@ -95,14 +94,31 @@ class Workers(Generic[Outcome]):
         self._stop()
         self._pool.shutdown()
 
-    def _shares(self, matches: Matches) -> list[Tensor]:
-        """As many for each process, and dealt in turn, since neighbours are often alike."""
+    def _lots(self, matches: Matches) -> list[Tensor]:
+        """As few as there is room for. They are dealt in turn, since neighbours are often alike."""
         episodes, seats = matches.players.shape
         processes = 1 + sum(each.done() for each in self._remotes.values())
         room = min(_MAX_EPISODES_EACH, max(_GENES_AT_ONCE // (seats * matches.policy.genes), 1))
-        rounds = -(-episodes // (processes * room))
-        count = min(processes * rounds, episodes)
+        count = -(-episodes // (processes * room))
         return [torch.arange(first, episodes, count) for first in range(count)]
+
+    def _play_lot(
+        self, matches: Matches, lot: Tensor, helpers: list[Remote], holds_back: bool
+    ) -> list[tuple[Tensor, Outcome]]:
+        shares = _shares(lot, processes := 1 + len(helpers), holds_back and bool(helpers))
+        spare = range(processes, len(shares))
+        with TemporaryDirectory() if spare else nullcontext("") as claims:
+            # From this thread: while it plays, another would hardly ever get the GIL.
+            for own, remote in enumerate(helpers, 1):
+                offered = {number: shares[number] for number in (own, *spare)}
+                remote.ask("play", _packed(matches, offered), claims)
+            started = time.perf_counter()
+            parts = {number: matches.part(shares[number]) for number in (0, *spare)}
+            outcomes = _play_unclaimed(self._here, parts, claims)
+            self._seconds_played += time.perf_counter() - started
+            for remote in helpers:
+                outcomes |= self._answer(remote)
+        return [(share, outcomes[number]) for number, share in enumerate(shares)]
 
     def _ready(self, episodes: int) -> list[Remote]:
         try:
@@ -148,17 +164,50 @@ class _Worker:
         self._plays = make()
         self.close = self._plays.close
 
-    def play(self, packed: list[Any]) -> Any:
-        tensors = (torch.from_numpy(v) if hasattr(v, "dtype") else v for v in packed)
-        return self._plays.play(Matches._make(tensors))
+    def play(self, packed: dict[int, list[Any]], claims: str) -> dict[int, Any]:
+        parts = {
+            number: Matches._make(torch.from_numpy(v) if hasattr(v, "dtype") else v for v in part)
+            for number, part in packed.items()
+        }
+        return _play_unclaimed(self._plays, parts, claims)
 
     def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return function(self._plays, *arguments)
 
 
-def _packed(matches: Matches) -> list[Any]:
-    """With only the genomes that play, and as arrays, which are quicker to send."""
-    playing = matches.players[matches.players >= 0].unique()
-    players = torch.searchsorted(playing, matches.players).where(matches.players >= 0, -1)
-    fewer = matches._replace(genomes=matches.genomes[playing], players=players)
-    return [each.numpy() if isinstance(each, Tensor) else each for each in fewer]
+def _shares(lot: Tensor, processes: int, holds_back: bool) -> list[Tensor]:
+    """One for each process, and then any that are held back, ever smaller."""
+    held = min(int(_HELD_BACK * len(lot)), len(lot) - processes) * holds_back
+    shares = [lot[first : len(lot) - held : processes] for first in range(processes)]
+    while held:
+        size = -(-held // (processes + 1))
+        shares.append(lot[len(lot) - held :][:size])
+        held -= size
+    return shares
+
+
+def _play_unclaimed(
+    plays: Plays[Outcome], parts: dict[int, Matches], claims: str
+) -> dict[int, Outcome]:
+    """The first is this process's own. It claims any other by being the one to make its file."""
+    outcomes: dict[int, Outcome] = {}
+    for number, part in parts.items():
+        try:
+            if outcomes:
+                Path(claims, str(number)).touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        outcomes[number] = plays.play(part)
+    return outcomes
+
+
+def _packed(matches: Matches, shares: dict[int, Tensor]) -> dict[int, list[Any]]:
+    """Each with only the genomes that play, and as arrays, which are quicker to send."""
+    packed = {}
+    for number, share in shares.items():
+        part = matches.part(share)
+        playing = part.players[part.players >= 0].unique()
+        players = torch.searchsorted(playing, part.players).where(part.players >= 0, -1)
+        fewer = part._replace(genomes=part.genomes[playing], players=players)
+        packed[number] = [each.numpy() if isinstance(each, Tensor) else each for each in fewer]
+    return packed
