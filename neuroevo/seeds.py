@@ -9,6 +9,7 @@ training from 2**62. Many a foreign env passes its seed to a 32-bit generator, s
 import hashlib
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -38,7 +39,7 @@ def training_seeds(
 ) -> Tensor:
     count, offset = math.prod(shape), derive(seed, "training", generation)
     first = _within(_SMALL_TRAINING, offset, count) if small else _TRAINING_START + offset
-    return (torch.arange(count) + first).view(shape)
+    return torch.from_numpy(np.arange(first, first + count).reshape(shape))
 
 
 def validation_seeds(seed: int, count: int, *, small: bool = False) -> Tensor:

@@ -5,7 +5,9 @@ The step size follows a schedule, and may also be learned for each gene (PGPE: S
 
 from typing import Literal, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 from torch import Tensor
 
@@ -62,8 +64,16 @@ class ES(Mirrored[ESSettings]):
     def sigma(self) -> Tensor:
         """This generation's step size for each gene: the schedule's, times what was learned."""
         scheduled = self._halved(self.settings.sigma, self.settings.sigma_half_life)
+        if not self._has_spread:
+            return self.mean.new_full((1,), max(scheduled, self.settings.sigma_min)).expand(
+                self.genes
+            )
         sigma: Tensor = (scheduled * self._log_spread.exp()).clamp(min=self.settings.sigma_min)
         return sigma.expand(self.genes)
+
+    @property
+    def _has_spread(self) -> bool:
+        return self._log_spread.numel() > 1 or self._log_spread.item() != 0
 
     def _learn(self, fitness: Tensor) -> None:
         if self.settings.shaping == "ranks":
@@ -76,7 +86,9 @@ class ES(Mirrored[ESSettings]):
         forward, backward = shaped.float().view(2, -1)
         decay = 1 - self.learning_rate * self.settings.weight_decay
         step = self._adam(self._noise.average(forward - backward))
-        step.mul_(self.learning_rate).mul_(self._log_spread.exp())
+        step.mul_(self.learning_rate)
+        if self._has_spread:
+            step.mul_(self._log_spread.exp())
         self.mean = step.add_(self.mean if decay == 1 else max(decay, 0) * self.mean)
         if rate := self.settings.sigma_learning_rate:
             curvature = self._noise.average(forward + backward, change=lambda n: n.square_() - 1)
@@ -125,7 +137,8 @@ def _centred(fitness: Tensor) -> Tensor:
 def centred_ranks(fitness: Tensor) -> Tensor:
     """Ranks scaled to run from -0.5 to 0.5. Ties share the mean of their ranks."""
     below, up_to = _places(fitness)
-    return (below + up_to - 1).double() / (2 * (len(fitness) - 1)) - 0.5
+    ranks = (below + up_to - 1) / (2 * (len(below) - 1)) - 0.5
+    return torch.from_numpy(ranks).to(fitness.device)
 
 
 def top_utilities(fitness: Tensor) -> Tensor:
@@ -134,13 +147,13 @@ def top_utilities(fitness: Tensor) -> Tensor:
     They rise steeply towards the best and are level in the worse half, so a rare success counts for
     more than a common mishap.
     """
-    count, (below, up_to) = len(fitness), _places(fitness)
+    count, (below, up_to) = len(fitness), (torch.from_numpy(each).to(fitness.device) for each in _places(fitness))
     ranks = torch.arange(count, 0, -1, dtype=torch.float64, device=fitness.device)
     sums = torch.nn.functional.pad(((count / 2 + 1) / ranks).log().clamp(min=0).cumsum(0), (1, 0))
     return (sums[up_to] - sums[below]) / (up_to - below) - sums[-1] / count
 
 
-def _places(fitness: Tensor) -> tuple[Tensor, Tensor]:
+def _places(fitness: Tensor) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """For each, how many are lower, and how many are no higher."""
-    ordered, fitness = fitness.sort().values, fitness.contiguous()
-    return torch.searchsorted(ordered, fitness), torch.searchsorted(ordered, fitness, right=True)
+    ordered = np.sort(values := fitness.numpy(force=True))
+    return ordered.searchsorted(values), ordered.searchsorted(values, "right")

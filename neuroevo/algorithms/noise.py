@@ -26,6 +26,8 @@ class Noise:
         is_held = pairs * factoring.width <= _HELD
         self._run = pairs if is_held else max(_PER_KEY // factoring.width, 1)
         self._held = self._drawn(0) if is_held else None
+        self.plain = None if factoring.has_factors else self._held
+        """All the directions, [pairs, genes], if they are held in that form. Do not change it."""
 
     def of(self, which: Tensor) -> Tensor:
         """A new tensor of these directions, [N, width]. None depends on what else is asked for."""
@@ -42,13 +44,16 @@ class Noise:
         self,
         weights: Tensor,
         which: Tensor | None = None,
-        change: Callable[[Tensor], Tensor] = lambda rows: rows,
+        change: Callable[[Tensor], Tensor] | None = None,
     ) -> Tensor:
         """The mean of the directions `which`, or of all, each times its weight: [genes]."""
+        if self.plain is not None and which is None and not change:
+            return (self.plain * weights.unsqueeze(1)).sum(0).div_(self.pairs)
         which, factoring = torch.arange(self.pairs) if which is None else which, self.factoring
         total = weights.new_zeros(factoring.genes)
         for batch in _batches(len(which), factoring.width):
-            rows = change(self.of(which[batch]))
+            rows = self.of(which[batch])
+            rows = change(rows) if change else rows
             rows[:, : factoring.linear_width] *= weights[batch, None]
             factoring.add_up(rows, total)
         return total.div_(len(which))
@@ -84,6 +89,9 @@ class Samples:
         return self.noise.factoring.expanded(self.steps(which)).add_(self.mean)
 
     def all_genomes(self) -> Tensor:
+        if self.noise.plain is not None:
+            changes = self.noise.plain * self.sigma
+            return torch.cat([self.mean + changes, self.mean - changes])
         pairs, factoring = self.noise.pairs, self.noise.factoring
         genomes, which = self.mean.new_empty(2, pairs, factoring.genes), torch.arange(pairs)
         for batch in _batches(pairs, factoring.genes):

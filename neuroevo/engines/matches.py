@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self, TypeAlias
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -53,7 +54,7 @@ class Matches(NamedTuple):
         cls, policy: Policy, genomes: Tensor, seeds: Tensor, measure: bool = False, **more: Any
     ) -> Self:
         """A match of one seat for each genome, on the seeds [E] or [P, E]."""
-        players = torch.arange(len(genomes))[:, None]
+        players = torch.from_numpy(np.arange(len(genomes))[:, None])
         return cls(policy, genomes, players, seeds.expand(len(genomes), -1), measure, **more)
 
     def in_seat(self, seat: int) -> Tensor:
@@ -72,6 +73,11 @@ class Matches(NamedTuple):
         players = self.players.repeat_interleave(self.seeds.shape[1], 0)
         watched = self.watched if self.watched is None else self.watched.reshape(-1, 1)
         return self._replace(players=players, seeds=self.seeds.reshape(-1, 1), watched=watched)
+
+
+def steps_in(episodes: Episodes) -> int:
+    """Summed in NumPy, since a call of torch costs several times as much for so few numbers."""
+    return int(episodes["steps"].numpy(force=True).sum())
 
 
 def gathered(shape: tuple[int, ...], parts: Iterable[tuple[Any, Mapping[str, Any]]]) -> Episodes:

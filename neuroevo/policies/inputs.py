@@ -101,9 +101,7 @@ class Inputs(nn.Module):
     def standardised(self, statistics: Statistics) -> Self:
         """A copy with these statistics."""
         other = copy.copy(self)
-        nn.Module.__init__(other)  # or it would share its table of buffers with this one
-        other.register_buffer("mean", statistics.mean)
-        other.register_buffer("deviation", statistics.deviation)
+        vars(other)["_buffers"] = statistics._asdict()  # or it would share this one's
         return other
 
     def forward(self, observations: Tensor) -> Tensor:

@@ -1,7 +1,8 @@
 """The fused CPU engine.
 
 Each thread claims a few episodes at a time from a shared counter, so long and short ones balance
-out. The calling thread only waits, which leaves it free to take Ctrl-C and call the others off.
+out. Unless a job is sure to be brief, the calling thread only waits, which leaves it free to take
+Ctrl-C and call the others off.
 """
 
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -24,6 +25,8 @@ from neuroevo_envs.processes import waiting
 from neuroevo_envs.seats import movers
 
 _CLAIMS_PER_THREAD = 256
+_BRIEF, _GENES_LIKE_A_STEP = 2**30, 100
+"""Steps times genes that take a fifth of a second or so, and what the rules count for in that."""
 
 
 class FusedEngine(Engine):
@@ -38,6 +41,8 @@ class FusedEngine(Engine):
         self._memories = [layout.new_memory() for _ in range(compute.threads)]
         self._claimed, self._cancelled = (alone_in_cache(1, np.int64) for _ in range(2))
         self._pool = ThreadPoolExecutor(compute.threads, "fused")
+        longest = task.max_episode_steps * (policy.genes + _GENES_LIKE_A_STEP)
+        self._brief_episodes = _BRIEF // longest if task.twin else 0
         # Compile now, on the thread that Ctrl-C reaches, and outside anyone's timing.
         layout.clear(self._memories[0], policy.shared_weights(), False)
         nobody = Matches.alone(policy, torch.empty(0, policy.genes).float(), torch.tensor([0]))
@@ -47,18 +52,16 @@ class FusedEngine(Engine):
         self._pool.shutdown()
 
     def _play(self, matches: Matches) -> Episodes:
-        job, seeds = self._run(matches, 0), matches.seeds
-        info = self._layout.results(job.info).reshape(seeds.shape)
-        rewards = torch.from_numpy(job.rewards).view(*seeds.shape, self.task.seats)
-        episodes = {"reward": rewards.squeeze(2)}
-        for name in info.dtype.names or ():
-            episodes[name] = torch.from_numpy(info[name].astype(np.float64))
+        job, shape, player = self._run(matches, 0), tuple(matches.seeds.shape), self._player
+        info, seats = self._layout.results(job.info).reshape(shape), player.game.seats
+        arrays = {"reward": job.rewards.reshape((*shape, seats) if seats > 1 else shape)}
+        arrays |= {name: info[name].astype(np.float64) for name in info.dtype.names or ()}
         if matches.measure:
-            shape = (*seeds.shape, 2, self._player.observation_size)
-            episodes[SEEN] = torch.from_numpy(job.sums / movers(self._player.game)).view(shape)
+            sums = job.sums / movers(player.game)
+            arrays[SEEN] = sums.reshape(*shape, 2, player.observation_size)
         if matches.keeps_last:
-            episodes[LAST] = torch.from_numpy(job.last).view(*seeds.shape, job.last.shape[1])
-        return episodes
+            arrays[LAST] = job.last.reshape(*shape, player.observation_size)
+        return {name: torch.from_numpy(values) for name, values in arrays.items()}
 
     def _record(self, matches: Matches) -> NDArray[Any]:
         steps = int(self._play(matches)["steps"])
@@ -70,7 +73,7 @@ class FusedEngine(Engine):
         return Job(
             genomes=genomes.numpy(),
             gene_places=self._gene_places[: genomes.shape[1]],
-            players=matches.players.contiguous().numpy(),
+            players=np.ascontiguousarray(matches.players.numpy()),
             seeds=matches.seeds.numpy().astype(np.uint64, order="C").ravel(),
             rewards=np.empty((count, player.game.seats)),
             info=np.empty((count, self._layout.info_words), np.int64),
@@ -86,11 +89,16 @@ class FusedEngine(Engine):
     def _run(self, matches: Matches, traced_steps: int) -> Job:
         job, futures, shared = self._job(matches, traced_steps), [], matches.policy.shared_weights()
         job.claimed[0] = job.cancelled[0] = 0
+        memories = self._memories[: len(job.seeds)]
+        for memory in memories:
+            self._layout.clear(memory, shared, matches.policy.actions.draws)
+        own = int(len(job.seeds) <= self._brief_episodes)
         try:
-            for memory in self._memories[: len(job.seeds)]:
-                self._layout.clear(memory, shared, matches.policy.actions.draws)
-                futures.append(self._pool.submit(self._kernel, tuple(job), memory))
+            for memory in memories[own:]:
+                futures.append(self._pool.submit(self._kernel, tuple(job), memory))  # noqa: PERF401
             with blaming(f"the rules of {self.task.id}"):
+                for memory in memories[:own]:
+                    self._kernel(tuple(job), memory)
                 for future in futures:
                     waiting.result_of(future)
         except BaseException:

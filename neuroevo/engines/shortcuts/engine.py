@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from neuroevo.engines import ranks
 from neuroevo.engines.compute import Compute
 from neuroevo.engines.engine import Deal, Engine
-from neuroevo.engines.matches import Episodes, Matches
+from neuroevo.engines.matches import Episodes, Matches, steps_in
 from neuroevo.engines.shortcuts.budget import Budget
 from neuroevo.engines.shortcuts.endless import Lengths
 from neuroevo.engines.shortcuts.referee import CAUSES, Referee, UnrepeatableError
@@ -187,7 +187,7 @@ class CheckedEngine(Engine):
             checked.append(float(len(actions)))
             self._restless.update(self._changes())
         played = self.name if self.task.compiled else "stand-in"
-        self._budget.note(played, float(episodes["steps"].sum()), checked)
+        self._budget.note(played, steps_in(episodes), checked)
         return episodes
 
     def _play_watched(self, matches: Matches) -> Episodes:

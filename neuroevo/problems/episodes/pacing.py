@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from neuroevo.engines import Episodes
+from neuroevo.engines.matches import steps_in
 from neuroevo.problems.episodes.scoring import Fitness, Validation
 from neuroevo.protocol.snapshot import Snapshot
 
@@ -41,7 +42,7 @@ class Pace:
 
     def note_validation(self, played: list[Episodes]) -> None:
         """The steps of any further terms count towards the length of the first's episodes."""
-        steps = sum(int(episodes["steps"].sum()) for episodes in played)
+        steps = sum(map(steps_in, played))
         self.validation_length = steps / played[0]["steps"].numel()
         self.validation_steps += steps
 
@@ -54,4 +55,4 @@ class Pace:
 
 
 def _length(episodes: Episodes) -> float:
-    return float(episodes["steps"].mean())
+    return steps_in(episodes) / episodes["steps"].numel()

@@ -11,7 +11,7 @@ from torch import Tensor
 from neuroevo.algorithms.candidates import Candidates
 from neuroevo.asktell.problem import Champions, Problem, Scores
 from neuroevo.engines import Compute, Episodes, Matches, Task
-from neuroevo.engines.matches import gathered
+from neuroevo.engines.matches import steps_in, gathered
 from neuroevo.policies import Policy
 from neuroevo.problems.episodes import behaviour, large
 from neuroevo.problems.episodes.calling import WantedError
@@ -92,7 +92,7 @@ class EpisodeProblem(Problem):
         counts = [self._pace.training_games(fitness), *(term.episodes for term in fitness.terms)]
         shape = (1 if fitness.shared_seeds else candidates.count, sum(counts))
         games = settings.training_seeds(generation, shape).expand(candidates.count, -1)
-        sets = zip(settings.training_envs, games.split(counts, -1), strict=True)
+        sets = zip(settings.training_envs, games.split_with_sizes(counts, -1), strict=True)
         played = [self._train(task, candidates, some) for task, some in sets]
         terms = zip((fitness, *fitness.terms), played, strict=True)
         function = self._engines.guarding(self._function)
@@ -223,7 +223,7 @@ class EpisodeProblem(Problem):
     def _play(self, task: Task, matches: Matches, exact: bool = True) -> Episodes:
         revisions = self._engines.revisions
         episodes = self._engines.play(task, matches, exact)
-        self.steps += int(episodes["steps"].sum())
+        self.steps += steps_in(episodes)
         self.engine_name = self._engines.of(task, self.policy).name
         if self._engines.revisions != revisions:  # so the next validation scores the best again
             self._merit = self._merit._replace(measure="an env that has since changed")

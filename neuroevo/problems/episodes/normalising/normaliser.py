@@ -16,7 +16,7 @@ from torch import Tensor
 from neuroevo import seeds
 from neuroevo.algorithms.candidates import GENES_AT_ONCE, Candidates
 from neuroevo.engines import Episodes
-from neuroevo.engines.matches import SEEN
+from neuroevo.engines.matches import SEEN, steps_in
 from neuroevo.policies import Inputs
 from neuroevo.policies.cnn import Pixels
 from neuroevo.policies.inputs import Moments, Spread, spread_of
@@ -205,8 +205,8 @@ class Normaliser:
 
 def _moments_in(episodes: Episodes) -> Moments:
     """Summed on the CPU and in the episodes' order, so that no thread or rank count shows."""
-    sums, squares = episodes.pop(SEEN).flatten(0, 1).numpy(force=True).sum(0)
-    return Moments(int(episodes["steps"].sum()), sums, squares)
+    seen = episodes.pop(SEEN).numpy(force=True)
+    return Moments(steps_in(episodes), *seen.reshape(-1, *seen.shape[2:]).sum(0))
 
 
 def _reach_of(moments: Moments, scales: Spread) -> NDArray[np.float32]:
