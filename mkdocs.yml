@@ -93,7 +93,6 @@ nav:
       - studies/algorithms.md
       - studies/self-play.md
       - studies/mixed-problems.md
-      - studies/locomotion.md
       - studies/snake.md
       - studies/walker-claims.md
       - studies/arena-claims.md

@@ -8,7 +8,7 @@ import benchmarks
 from neuroevo_envs.core.errors import InputError, choose
 
 MODULES = {module.name for module in pkgutil.iter_modules(benchmarks.__path__)}
-NAMES = sorted(MODULES - {"__main__", "timing"})
+NAMES = sorted(MODULES - {"__main__", "engine_work", "timing"})
 
 try:
     chosen = [choose(name, NAMES, "benchmark") for name in sys.argv[1:]]

@@ -1,7 +1,7 @@
-"""The classic tasks against JAX, on one core. It needs the `bench` extra, and gymnax."""
+"""Steps a second of the classic tasks against gymnax. It needs the `bench` extra, and gymnax."""
 
 from benchmarks.peers import compare
 
 
 def main() -> None:
-    compare(("jax", "gymnax", "evosax"), ("classic_steps", "classic_solving"))
+    compare(("jax", "gymnax"), ("classic_steps",))

@@ -10,14 +10,13 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import neuroevo
 from neuroevo.engines.compute import torch_threads
 from neuroevo.runs.run import Run
 from neuroevo.text.table import text_table
-
-Side = TypeVar("Side")
 
 # A child's `ru_maxrss` starts at its parent's, so the peak is read from Linux's own account.
 _TRAIN_THEN_PRINT_STATUS = """
@@ -27,14 +26,12 @@ print(pathlib.Path("/proc/self/status").read_text(), file=sys.stderr)
 """
 
 
-def _medians(
-    sides: Mapping[str, Side], measure: Callable[[Side], float], rounds: int
-) -> dict[str, float]:
-    """The median measure of each side. They take turns, so that a slow spell hits all alike."""
+def medians(sides: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    """The median of what each side measures. They take turns, so a slow spell hits all alike."""
     measured: dict[str, list[float]] = {name: [] for name in sides}
     for _ in range(rounds):
         for name, side in sides.items():
-            measured[name].append(measure(side))
+            measured[name].append(side())
     return {name: statistics.median(values) for name, values in measured.items()}
 
 
@@ -52,7 +49,13 @@ def rates(
 
     for work in works.values():
         work()
-    return _medians(works, rate, rounds)
+    return medians({name: partial(rate, work) for name, work in works.items()}, rounds)
+
+
+def fastest(works: Mapping[str, Callable[[], float]]) -> dict[str, Callable[[], float]]:
+    """Only the work with the highest rate, so that a peer is shown at its best."""
+    tried = rates(works, rounds=2, clock=time.process_time)
+    return {(name := max(tried, key=tried.__getitem__)): works[name]}
 
 
 def repeated(step: Callable[[], object], times: int) -> Callable[[], int]:
@@ -84,6 +87,11 @@ def scratch_run(experiment: Any, changes: Mapping[str, Any] | None = None, **opt
         )
 
 
+def training(env: str, changes: Mapping[str, Any]) -> Callable[[], int]:
+    """A work for `rates`: all of `evolve(env=...)`, but for TensorBoard's picture of the best."""
+    return lambda: scratch_run(None, {"pictures": False, **changes}, env=env).env_steps
+
+
 def train_command(*arguments: str, ranks: int | None = None) -> dict[str, Any]:
     """The JSON of `train` in a new process, with its peak `megabytes`, or under torchrun."""
     torchrun = ["-m", "torch.distributed.run", "--master-addr", "127.0.0.1", "--nproc-per-node"]
@@ -104,7 +112,7 @@ def training_rates(commands: Mapping[str, Callable[[], dict[str, Any]]]) -> dict
         result = command()
         return result["env_steps"] / result["seconds"]
 
-    return _medians(commands, rate, rounds=3)
+    return medians({name: partial(rate, each) for name, each in commands.items()}, rounds=3)
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from importlib.metadata import PackageNotFoundError, version
 
 from benchmarks.timing import one_core
 
-PEERS = ("jax", "jumanji", "evosax", "evotorch", "stable-baselines3")
-COMPARISONS = ("steps", "breeding", "learning", "ppo")
+PEERS = ("jax", "jumanji", "evosax", "evotorch")
+COMPARISONS = ("steps", "breeding", "learning")
 
 
 def compare(peers: Sequence[str], comparisons: Sequence[str]) -> None:

@@ -2,14 +2,14 @@
 
 Both have a 16-unit tanh network, check the mean's score on 100 other episodes as they go, and get
 the best of the same settings. Compiling is not counted. Neither writes a file, so a whole
-`train --env`, with its defaults, logs and checkpoints, is timed beside them.
+`train --env`, with its defaults, logs and checkpoints, is timed beside them, from outside.
 """
 
 import math
 import statistics
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import product
 
 import jax
@@ -19,7 +19,8 @@ import torch
 from evosax.algorithms import Open_ES
 
 from benchmarks.peers.jax_classics import HIDDEN, Classic
-from benchmarks.timing import scratch_run
+from benchmarks.peers.jax_networks import DENSE_FORMS
+from benchmarks.timing import fastest, scratch_run
 from neuroevo import ES
 from neuroevo.engines import Compute, Task, make_engine
 from neuroevo.policies import MLP
@@ -33,9 +34,16 @@ STEPS = (0.1, 0.05), (0.2, 0.1)
 SEEDS, CHECK_EVERY, CHECK_GAMES, MAX_SECONDS = range(5), 5, 100, 1.5
 
 
+@cache
+def _fastest_form(name: str, batch: int) -> Classic:
+    forms = [Classic(name, dense) for dense in DENSE_FORMS]
+    (number,) = fastest({str(n): each.work(batch) for n, each in enumerate(forms)})
+    return forms[int(number)]
+
+
 class Theirs:
     def __init__(self, name: str, sizes: tuple[int, int], steps: tuple[float, float]) -> None:
-        self._classic, self._target = Classic(name), TARGETS[name]
+        self._classic, self._target = _fastest_form(name, math.prod(sizes)), TARGETS[name]
         (population, self._episodes), (sigma, rate) = sizes, steps
         self._es = Open_ES(
             population,
@@ -46,7 +54,7 @@ class Theirs:
         self._settings, self._advance = self._es.default_params, jax.jit(self._generations)
         self.seconds(0, limit=0)  # which compiles it
 
-    def seconds(self, seed: int, limit: float = MAX_SECONDS) -> float:
+    def seconds(self, seed: int, limit: float) -> float:
         """Infinity if it takes longer than `limit`."""
         key, check_key = jax.random.split(jax.random.PRNGKey(seed))
         first = 0.1 * jax.random.normal(key, (self._classic.genes,))
@@ -85,11 +93,11 @@ class Ours:
             ES, policy.genes, population=population, sigma=sigma, learning_rate=rate
         )
 
-    def seconds(self, seed: int) -> float:
+    def seconds(self, seed: int, limit: float) -> float:
         es, play, start = self._new_es(seed=seed), self._engine.play, time.perf_counter()
         checks = torch.arange(CHECK_GAMES) + 10**8 * seed
         games = checks[: self._episodes] + CHECK_GAMES
-        while time.perf_counter() - start <= MAX_SECONDS:
+        while time.perf_counter() - start <= limit:
             for _ in range(CHECK_EVERY):
                 es.tell(play(es.ask(), games)["reward"].mean(1))
                 games = games + self._episodes
@@ -107,19 +115,29 @@ def median_of(seconds: Callable[[int], float]) -> float:
     return statistics.median(times)
 
 
+def tuned(side: type[Theirs | Ours], name: str) -> tuple[object, float]:
+    """The best settings, and their median. A run that is slower than the best so far is cut."""
+    best, least = None, math.inf
+    for each in product(SIZES, STEPS):
+        median = median_of(partial(side(name, *each).seconds, limit=min(least, MAX_SECONDS)))
+        best, least = (each, median) if median < least else (best, least)
+    return best, least
+
+
 def training_seconds(name: str, seed: int) -> float:
+    start = time.perf_counter()
     run = scratch_run(None, {"pictures": False}, env=name, target=TARGETS[name], seed=seed)
-    return run.seconds if run.best_score >= TARGETS[name] else math.inf
+    return time.perf_counter() - start if run.best_score >= TARGETS[name] else math.inf
 
 
 def main() -> None:
     for name in TARGETS:
         medians = {}
-        for label, side in ("evosax on gymnax", Theirs), ("neuroevo's ES and engine", Ours):
-            tried = {each: median_of(side(name, *each).seconds) for each in product(SIZES, STEPS)}
-            best = min(tried, key=tried.__getitem__)
-            medians[f"{label}, {best}"] = tried[best]
-        medians["`train --env`"] = median_of(partial(training_seconds, name))
+        for label, side in ("evosax on gymnax", Theirs), ("Our ES and engine", Ours):
+            best, median = tuned(side, name)
+            medians[f"{label}, {best}"] = median
+        training_seconds(name, 0)  # which loads its kernels
+        medians["A whole `train --env`"] = median_of(partial(training_seconds, name))
         theirs = next(iter(medians.values()))
         rows = [[side, f"{1000 * s:,.1f}", f"{theirs / s:.2f}×"] for side, s in medians.items()]
         head = [f"Until {name} averages {TARGETS[name]}", "median ms", "ratio"]

@@ -6,22 +6,25 @@ import gymnax
 import jax
 import jax.numpy as jnp
 
-from benchmarks.peers.jax_snake import gene_count, layers_of
+from benchmarks.peers.jax_networks import Dense, gene_count, layers_of
 
 HIDDEN = 16
-Dense = Callable[[jax.Array, jax.Array], jax.Array]
-DENSE_FORMS: tuple[Dense, ...] = (jnp.matmul, lambda weights, inputs: (weights * inputs).sum(1))
-"""XLA compiles these two differently, and either may be the faster."""
 
 
 class Classic:
-    def __init__(self, name: str, dense: Dense = DENSE_FORMS[1]) -> None:
+    def __init__(self, name: str, dense: Dense) -> None:
         self.env, self.settings = gymnax.make(name)
         self.limit = int(self.settings.max_steps_in_episode)
         self._actions, self._dense = self.env.action_space(self.settings), dense
         (inputs,) = self.env.observation_space(self.settings).shape
         self._sizes = inputs, HIDDEN, getattr(self._actions, "n", 1)
         self.genes = gene_count(self._sizes)
+
+    def work(self, batch: int) -> Callable[[], int]:
+        """A work for `rates`: so many random networks play up to the time limit."""
+        key, play = jax.random.PRNGKey(0), jax.jit(jax.vmap(self.play_on))
+        genomes, keys = jax.random.normal(key, (batch, self.genes)), jax.random.split(key, batch)
+        return lambda: len(jax.block_until_ready(play(genomes, keys))) * self.limit
 
     def play_on(self, genome: jax.Array, key: jax.Array) -> jax.Array:
         """The total of all steps up to the time limit, even those past an episode's end."""

@@ -1,6 +1,4 @@
-"""Jumanji's snake, with inputs and networks like ours."""
-
-from itertools import pairwise
+"""Jumanji's snake, with inputs like ours."""
 
 import jax
 import jax.numpy as jnp
@@ -28,22 +26,3 @@ def adjacent(state) -> jax.Array:
     wall = ((cells < 0) | (cells >= SIDE)).any(1)
     body = state.body[cells[:, 0], cells[:, 1]] & ~wall
     return jnp.hstack([_fruit_distances(state), wall, body, state.length / SIDE**2])
-
-
-def gene_count(sizes: tuple[int, ...]) -> int:
-    return sum((before + 1) * after for before, after in pairwise(sizes))
-
-
-def layers_of(genome: jax.Array, sizes: tuple[int, ...]) -> list[tuple[jax.Array, jax.Array]]:
-    layers = []
-    for before, after in pairwise(sizes):
-        weights, biases, genome = jnp.split(genome, [before * after, (before + 1) * after])
-        layers.append((weights.reshape(after, before), biases))
-    return layers
-
-
-def act(layers: list[tuple[jax.Array, jax.Array]], values: jax.Array) -> jax.Array:
-    for weights, biases in layers[:-1]:
-        values = jax.nn.relu(weights @ values + biases)
-    weights, biases = layers[-1]
-    return jnp.argmax(weights @ values + biases)

@@ -16,7 +16,8 @@ import jax.numpy as jnp
 import optax
 from evosax.algorithms import SimpleGA
 
-from benchmarks.peers.jax_snake import ENV, act, adjacent, gene_count, layers_of
+from benchmarks.peers.jax_networks import DENSE_FORMS, Dense, act, gene_count, layers_of
+from benchmarks.peers.jax_snake import ENV, adjacent
 from benchmarks.timing import scratch_run
 
 TARGET, STARVE_AFTER, CHECK_EVERY, CHECK_GAMES = 18, 50, 5, 100
@@ -24,14 +25,13 @@ POPULATION, ELITE_SHARE, SIGMA, INITIAL_SIGMA = 200, 0.1, 0.2, 0.5
 SIZES, EPISODES, MAX_GENERATIONS, SEEDS = (13, 4), 4, 600, range(5)
 
 
-@partial(jax.vmap, in_axes=(None, 0))
-def play(genome: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """Scores and steps, for a batch of keys. The loop ends with the longest game."""
+def play(dense: Dense, genome: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The score and the steps. Under vmap, the loop ends with the longest game."""
     layers = layers_of(genome, SIZES)
 
     def step(carry):
         state, hunger, _ = carry
-        state, result = ENV.step(state, act(layers, adjacent(state)))
+        state, result = ENV.step(state, act(layers, adjacent(state), dense))
         hunger = jnp.where(result.reward > 0, 0, hunger + 1)
         return state, hunger, result.last() | (hunger >= STARVE_AFTER)
 
@@ -40,7 +40,8 @@ def play(genome: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
 
 
 class Theirs:
-    def __init__(self) -> None:
+    def __init__(self, dense: Dense) -> None:
+        self.play = jax.vmap(partial(play, dense), (None, 0))
         self.ga = SimpleGA(POPULATION, jnp.zeros(gene_count(SIZES)), optax.constant_schedule(SIGMA))
         self.ga.elite_ratio = ELITE_SHARE
         self.settings = self.ga.default_params.replace(crossover_rate=0.5)
@@ -56,13 +57,14 @@ class Theirs:
                 return time.perf_counter() - start
         return math.inf
 
-    def compile(self) -> float:
+    def start(self) -> float:
+        """The seconds of its first generations. The first call compiles them."""
         start, key = time.perf_counter(), jax.random.PRNGKey(0)
         jax.block_until_ready(self.advance(self.begin(key), key, key))
         return time.perf_counter() - start
 
     def _costs(self, population: jax.Array, key: jax.Array) -> jax.Array:
-        scores, steps = jax.vmap(play, (0, None))(population, jax.random.split(key, EPISODES))
+        scores, steps = jax.vmap(self.play, (0, None))(population, jax.random.split(key, EPISODES))
         return -(scores + jnp.minimum(steps, 20) / 40).mean(1)
 
     def _begin(self, key: jax.Array):
@@ -78,7 +80,7 @@ class Theirs:
 
         state, _ = jax.lax.scan(generation, state, jax.random.split(key, CHECK_EVERY))
         games = jax.random.split(check_key, CHECK_GAMES)
-        return state, play(self.ga.get_best_solution(state), games)[0].mean()
+        return state, self.play(self.ga.get_best_solution(state), games)[0].mean()
 
 
 OURS = {
@@ -102,8 +104,9 @@ OURS = {
 
 
 def main() -> None:
-    theirs = Theirs()
-    print(f"evosax compiles in {theirs.compile():.1f} s, which is not counted.\n")
+    forms = [Theirs(dense) for dense in DENSE_FORMS]
+    print(f"evosax compiles in {min(map(Theirs.start, forms)):.1f} s, which is not counted.\n")
+    theirs = min(forms, key=Theirs.start)
     scratch_run(OURS, generations=1)
     runs = [scratch_run(OURS, seed=seed) for seed in SEEDS]
     assert all(run.best_score >= TARGET for run in runs)

@@ -1,77 +1,69 @@
-"""Steps a second against Jumanji under jit, vmap and scan. With auto-reset, all its steps count."""
+"""Steps a second against Jumanji under jit, vmap and scan, at its best batch size.
 
-import statistics
-import time
+Its `AutoResetWrapper` would reset on every step, so it is left out. All of its steps count, even
+those after a game's end. Only our live steps do.
+"""
 
-import gymnasium as gym
+from itertools import product
+
 import jax
-import numpy as np
-from jumanji.wrappers import AutoResetWrapper
 
-from benchmarks.peers import jax_snake
-from benchmarks.timing import print_ratios, rates, scratch_run
+from benchmarks.engine_work import SNAKES, snake_vector_env
+from benchmarks.peers.jax_networks import DENSE_FORMS, Dense, act, gene_count, layers_of
+from benchmarks.peers.jax_snake import ENV, nine_inputs
+from benchmarks.timing import fastest, print_ratios, rates, scratch_run
 
-ENV, SIZES = AutoResetWrapper(jax_snake.ENV), (9, 10, 10, 4)
-POPULATION, SNAKES, STEPS = 500, 4096, 500
-
-
-def compiled(function, *arguments):
-    """`function` as a work that returns its steps. How long it took to compile is printed."""
-    start = time.perf_counter()
-    ready = jax.jit(jax.vmap(function)).lower(*arguments).compile()
-    print(f"Jumanji compiles in {time.perf_counter() - start:.1f} s, which is not counted.\n")
-    return lambda: len(jax.block_until_ready(ready(*arguments))) * STEPS
+SIZES, BATCHES = (9, 10, 10, 4), (64, 512, 4096)
+STEPS = 200
+KEY = jax.random.PRNGKey(0)
 
 
-def compare_training() -> None:
+def as_work(play, given: jax.Array):
+    """`play` takes one row of `given` and a key."""
+    ready, keys = jax.jit(jax.vmap(play)), jax.random.split(KEY, len(given))
+    return lambda: len(jax.block_until_ready(ready(given, keys))) * STEPS
+
+
+def with_networks(batch: int, dense: Dense):
     def play(genome, key):
-        layers = jax_snake.layers_of(genome, SIZES)
+        layers = layers_of(genome, SIZES)
 
         def step(state, _):
-            state, result = ENV.step(state, jax_snake.act(layers, jax_snake.nine_inputs(state)))
+            state, result = ENV.step(state, act(layers, nine_inputs(state), dense))
             return state, result.reward
 
         return jax.lax.scan(step, ENV.reset(key)[0], length=STEPS)[1].sum()
 
-    key = jax.random.PRNGKey(0)
-    genomes = jax.random.normal(key, (POPULATION, jax_snake.gene_count(SIZES)))
-    jumanji = compiled(play, genomes, jax.random.split(key, POPULATION))
-    theirs, ours = [], []
-    for seed in range(3):
-        theirs.append(rates({"": jumanji}, rounds=3)[""])
-        run = scratch_run("snake-classic", {"policy.activation": "relu"}, seed=seed)
-        ours.append(run.env_steps / run.seconds)
-    measured = {
-        "Jumanji: play alone, no flood fill": statistics.median(theirs),
-        "neuroevo: a whole `snake-classic` run": statistics.median(ours),
+    return as_work(play, jax.random.normal(KEY, (batch, gene_count(SIZES))))
+
+
+def at_random(batch: int):
+    def step(state, action):
+        state, result = ENV.step(state, action)
+        return state, result.reward + nine_inputs(state).sum()
+
+    def play(actions, key):
+        return jax.lax.scan(step, ENV.reset(key)[0], actions)[1].sum()
+
+    return as_work(play, jax.random.randint(KEY, (batch, STEPS), 0, 4))
+
+
+def compare_training() -> None:
+    forms = product(BATCHES, enumerate(DENSE_FORMS))
+    theirs = {
+        f"Jumanji, {batch:,} at once, dense form {form}": with_networks(batch, dense)
+        for batch, (form, dense) in forms
     }
-    print_ratios("A 9-10-10-4 ReLU network for each of 500 genomes", "steps/s", measured)
+    changes = {"policy.activation": "relu", "pictures": False}
+    ours = {"A whole `snake-classic` run": lambda: scratch_run("snake-classic", changes).env_steps}
+    measured = rates(fastest(theirs) | ours, rounds=1)
+    print_ratios("A 9-10-10-4 ReLU network for each genome", "steps/s", measured)
 
 
 def compare_vector_envs() -> None:
-    actions = np.random.default_rng(0).integers(4, size=(STEPS, SNAKES))
-
-    def play(own_actions, key):
-        def step(state, action):
-            state, result = ENV.step(state, action)
-            return state, result.reward + jax_snake.nine_inputs(state).sum()
-
-        return jax.lax.scan(step, ENV.reset(key)[0], own_actions)[1].sum()
-
-    jumanji = compiled(play, actions.T, jax.random.split(jax.random.PRNGKey(0), SNAKES))
-    envs = gym.make_vec("neuroevo_envs:neuroevo/Snake-v0", SNAKES)
-
-    def ours() -> int:
-        envs.reset(seed=0)
-        live_steps, resets = 0, 0
-        for each in actions:
-            live_steps += SNAKES - resets  # the step after an end only resets
-            _, _, terminated, truncated, _ = envs.step(each)
-            resets = np.count_nonzero(terminated | truncated)
-        return live_steps
-
-    measured = rates({"Jumanji": jumanji, "neuroevo's vector env": ours})
-    print_ratios("4,096 snakes, random actions", "steps/s", measured)
+    theirs = fastest({f"Jumanji, {batch:,} at once": at_random(batch) for batch in BATCHES})
+    measured = rates(theirs | {f"Our vector env of {SNAKES:,}": snake_vector_env()})
+    print_ratios("Snakes with random actions", "steps/s", measured)
 
 
 def main() -> None:
