@@ -10,6 +10,7 @@ import torch
 
 from benchmarks.timing import scratch_run
 from neuroevo.engines import Compute, make_engine
+from neuroevo.engines.matches import steps_in
 from neuroevo.playing.agent import Agent
 
 GENOMES, EPISODES = 512, 16
@@ -34,7 +35,7 @@ def playing(agent: Agent) -> Iterator[Callable[[], float]]:
     genomes, calls = agent.genome.repeat(GENOMES, 1), itertools.count()
     seeds = torch.arange(GENOMES * EPISODES).view(GENOMES, -1)
     with make_engine(agent.task, agent.policy, Compute(engine="fused", threads=1)) as engine:
-        yield lambda: float(engine.play(genomes, seeds + next(calls) * seeds.numel())["steps"].sum())
+        yield lambda: steps_in(engine.play(genomes, seeds + next(calls) * seeds.numel()))
 
 
 def snake_vector_env() -> Callable[[], int]:

@@ -1,7 +1,7 @@
 """How near the fused engine comes to the processor's limit, which is reckoned in multiplications.
 
-A step needs so many, and the processor can do so many a second. All else is taken to be free: loads,
-additions, divisions, branches, resets, and all of snake's rules.
+A step needs so many, and the processor can do so many a second. All else is taken to be free:
+loads, additions, divisions, branches, resets, and all of snake's rules.
 """
 
 import time
@@ -46,7 +46,8 @@ def main() -> None:
     with one_core(), playing(trained_cart_pole()) as cart_pole, playing(trained_snake()) as snake:
         works = {"peak": peak} | dict(zip(NEEDED, (cart_pole, snake), strict=True))
         measured = rates(works, rounds=9, clock=time.process_time)
-    print(f"The processor does {(most := measured.pop('peak')) / 1e9:.1f} G multiply-adds a second.\n")
+    most = measured.pop("peak")
+    print(f"The processor does {most / 1e9:.1f} G multiply-adds a second.\n")
     rows = [
         [name, str(count), f"{most / count:,.0f}", f"{rate:,.0f}", f"{rate * count / most:.0%}"]
         for (name, count), rate in zip(NEEDED.items(), measured.values(), strict=True)

@@ -147,7 +147,8 @@ def top_utilities(fitness: Tensor) -> Tensor:
     They rise steeply towards the best and are level in the worse half, so a rare success counts for
     more than a common mishap.
     """
-    count, (below, up_to) = len(fitness), (torch.from_numpy(each).to(fitness.device) for each in _places(fitness))
+    count = len(fitness)
+    below, up_to = (torch.from_numpy(each).to(fitness.device) for each in _places(fitness))
     ranks = torch.arange(count, 0, -1, dtype=torch.float64, device=fitness.device)
     sums = torch.nn.functional.pad(((count / 2 + 1) / ranks).log().clamp(min=0).cumsum(0), (1, 0))
     return (sums[up_to] - sums[below]) / (up_to - below) - sums[-1] / count

@@ -15,7 +15,16 @@ from neuroevo.networks.activations import BRIEF, identity
 from neuroevo.policies.network import Network
 from neuroevo.policies.policy import Floats
 from neuroevo_envs.compiled import compiled
-from neuroevo_envs.compiled.lanes import WIDTH, Lanes, count_set, joined, load, local_floats, store, total
+from neuroevo_envs.compiled.lanes import (
+    WIDTH,
+    Lanes,
+    count_set,
+    joined,
+    load,
+    local_floats,
+    store,
+    total,
+)
 from neuroevo_envs.core.observations import Values
 
 Forward = Callable[[Floats, Floats, int, Floats], None]

@@ -95,7 +95,7 @@ class FusedEngine(Engine):
         own = int(len(job.seeds) <= self._brief_episodes)
         try:
             for memory in memories[own:]:
-                futures.append(self._pool.submit(self._kernel, tuple(job), memory))  # noqa: PERF401
+                futures.append(self._pool.submit(self._kernel, tuple(job), memory))
             with blaming(f"the rules of {self.task.id}"):
                 for memory in memories[:own]:
                     self._kernel(tuple(job), memory)

@@ -11,7 +11,7 @@ from torch import Tensor
 from neuroevo.algorithms.candidates import Candidates
 from neuroevo.asktell.problem import Champions, Problem, Scores
 from neuroevo.engines import Compute, Episodes, Matches, Task
-from neuroevo.engines.matches import steps_in, gathered
+from neuroevo.engines.matches import gathered, steps_in
 from neuroevo.policies import Policy
 from neuroevo.problems.episodes import behaviour, large
 from neuroevo.problems.episodes.calling import WantedError
