@@ -17,8 +17,9 @@ from typing_extensions import TypeVar
 
 from neuroevo import seeds
 from neuroevo.algorithms import arguments
-from neuroevo.algorithms.box import REACH, Box, Variables
+from neuroevo.algorithms.box import REACH, Box, Variables, refuse_pairs
 from neuroevo.algorithms.candidates import Candidates
+from neuroevo.usercode.names import unmarked
 from neuroevo.usercode.plugins import KindSettings
 from neuroevo_envs.core.errors import InputError, shown
 
@@ -46,6 +47,11 @@ class AlgorithmSettings(KindSettings):
     """Whether `build` takes `variables`, which say what its genes stand for."""
     layout_class: ClassVar[type | None] = None
     """The kind of `Policy.layout` that it evolves, if its genomes are more than rows of numbers."""
+
+    @property
+    def label(self) -> str:
+        """What a run calls it."""
+        return unmarked(self.kind)
 
     @property
     def descriptor_count(self) -> int:
@@ -385,6 +391,7 @@ class Algorithm(ABC, Generic[SettingsT]):
             raise InputError(f"this {type(self).__name__} takes no bounds, since {cause}")
         if getattr(settings, "weight_range", None):
             raise InputError("give either bounds or weight_range, and not both")
+        refuse_pairs(bounds, self.genes)
         return Box.of(bounds, self.genes, torch.float32)
 
     def _settings_from(self, made_with: Mapping[str, Any]) -> SettingsT:

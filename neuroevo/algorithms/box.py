@@ -108,6 +108,27 @@ class Variables(NamedTuple):
         return np.where(self.is_closed, anywhere.numpy(), near.numpy())
 
 
+def refuse_pairs(bounds: Any, genes: int) -> None:
+    """SciPy takes a (low, high) for each number. With two numbers, that can pass for ours."""
+    if not isinstance(bounds, list | tuple | np.ndarray):
+        return
+    try:
+        pairs = np.array(bounds, float)  # None becomes NaN
+    except (TypeError, ValueError, RuntimeError):
+        return  # `checked_bounds` says what is wrong
+    if pairs.shape != (genes, 2) or (pairs[:, 0] >= pairs[:, 1]).any():
+        return
+    as_documented = isinstance(bounds, tuple) and not isinstance(bounds[0], tuple)
+    if genes == 2 and (as_documented or pairs[0, 1] == pairs[1, 0]):
+        return
+    pairs = np.where(np.isnan(pairs), (-np.inf, np.inf), pairs)
+    turned, as_given = (shown(tuple(each.tolist())) for each in (pairs.T, pairs))
+    raise InputError(
+        "bounds should be (low, high), with all the low ends first. If you gave a pair for each "
+        f"number, write bounds={turned}" + f". If not, write bounds={as_given}" * (genes == 2)
+    )
+
+
 def checked_bounds(bounds: Any, genes: int) -> tuple[Array, Array]:
     """The low and the high bound of each gene. None stands for no bound."""
     if bounds is None:

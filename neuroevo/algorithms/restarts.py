@@ -45,7 +45,17 @@ _NARROWEST = 0.03
 
 
 class RestartsSettings(AlgorithmSettings):
-    """docs/how-to/functions.md describes each of these. Any other key is a setting of `inner`."""
+    """Starts another algorithm again whenever it stalls. Any other key is a setting of `inner`.
+
+    Attributes:
+        inner: That algorithm's table: `mixed_cma`, `cma`, `es`, `ars` or `ga`.
+        population: Genomes in each generation of the first search.
+        max_population: The population stops growing here.
+        growth: The factor on the population of each new large search.
+        small_share: The share of the genomes for small searches, which start somewhere else.
+        patience: End the run after this many searches in a row without gain, or once five agree.
+            With 0 it goes on.
+    """
 
     kind: Literal["restarts"] = "restarts"
     inner: Annotated[
@@ -66,6 +76,10 @@ class RestartsSettings(AlgorithmSettings):
     @property
     def code(self) -> tuple[str, ...]:
         return *super().code, *self.inner.code
+
+    @property
+    def label(self) -> str:
+        return f"{self.inner.label} and its restarts"
 
     @property
     def noise_rank(self) -> int:
@@ -127,8 +141,15 @@ class _Tally(NamedTuple):
 class Restarts(Algorithm[RestartsSettings]):
     """Runs `inner`, which has a clock of its own, again and again.
 
-    Further keywords are the fields of `RestartsSettings`, as in
-    `Restarts(10, inner={"kind": "es"})`. The population changes, so take it from what `ask` gives.
+    The population changes, so take its size from what `ask` gives.
+
+    It takes the arguments of `Algorithm`, with the settings of `algorithm.kind = "restarts"`.
+
+    Examples:
+        >>> search = Restarts(genes=10, inner={"kind": "es"}, bounds=(-1, 1))
+        >>> search.tell(-search.ask().square().sum(1))
+        >>> search.champions(1).shape
+        torch.Size([1, 10])
     """
 
     takes_bounds = True

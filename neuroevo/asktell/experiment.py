@@ -16,7 +16,6 @@ from neuroevo.policies.perturbed import weight_shapes
 from neuroevo.protocol.experiment import Experiment, Findings
 from neuroevo.protocol.snapshot import Snapshot, under
 from neuroevo.text.words import amount
-from neuroevo.usercode.names import unmarked
 from neuroevo.usercode.plugins import by_kind
 
 
@@ -64,8 +63,8 @@ class AskTellExperiment(Experiment):
         return algorithm
 
     def introduction(self) -> list[str]:
-        kind, population = unmarked(self.algorithm.kind), self.algorithm.population
-        return [f"The algorithm is {kind}, with a population of {population:,}."]
+        name, population = self.algorithm.label, self.algorithm.population
+        return [f"The algorithm is {name}, with a population of {population:,}."]
 
     def findings(self, state: Snapshot) -> Findings:
         if not (count := len(self.members(state))):

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from neuroevo.algorithms.arguments import numbers, whole_number
-from neuroevo.algorithms.box import Array, checked_bounds
+from neuroevo.algorithms.box import Array, checked_bounds, refuse_pairs
 from neuroevo.engines import Compute, ranks
 from neuroevo.engines.compute import torch_threads
 from neuroevo.logs import layout
@@ -168,6 +168,7 @@ def _table(goal: str, function: Function, over: Any, options: Table) -> Table:
             raise InputError(f"{name} should be a function, not {shown(code)}")
     table = {"evolution": "function", "goal": goal, "function": function} | _searched(over)
     if (bounds := options.pop("bounds", None)) is not None:
+        refuse_pairs(bounds, _size(over))
         table["bounds"] = [_brief(end) for end in checked_bounds(bounds, _size(over))]
     for name in options.keys() & {"data", "validation"}:
         options[name] = _Given(options[name])

@@ -56,6 +56,17 @@ def test_any_genome_stands_for_a_point_within_and_inward_finds_one_like_it(bound
         assert box.outward(box.inward(point)) == pytest.approx(point, abs=1e-9 * size)
 
 
+@pytest.mark.parametrize("form", [list, tuple, np.array, lambda pairs: [*map(list, pairs)]])
+def test_a_pair_for_each_gene_is_never_taken_for_the_lows_and_the_highs(form):
+    with pytest.raises(InputError, match="a pair for each number"):
+        CMA(2, bounds=form([(0, 1), (10, 99)]))
+
+
+@pytest.mark.parametrize("bounds", [([0, 1], [10, 99]), [[0, 0], [9, 4]], ((0, 5), (5, 9))])
+def test_bounds_with_one_meaning_are_taken(bounds):
+    assert CMA(2, bounds=bounds).box.high.tolist() == pytest.approx(bounds[1])
+
+
 def test_bounds_that_cannot_serve_are_refused():
     with pytest.raises(InputError, match="from low to high"):
         CMA(2, bounds=(1, 0))
