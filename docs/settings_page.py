@@ -60,11 +60,10 @@ def page() -> str:
     for group, classes in groups.items():
         parts.append(f"## {group}\n")
         for title, settings in classes.items():
-            parts += [f"### {title}\n"] * bool(title)
-            parts.append(
-                next(text for base in settings.__mro__ if (text := _parsed(base)[0])) + "\n"
-            )
-            parts += _table(list(_rows(settings)), title, first_shown)
+            if rows := list(_rows(settings)):
+                parts += [f"### {title}\n"] * bool(title)
+                opening = next(text for base in settings.__mro__ if (text := _parsed(base)[0]))
+                parts += [f"{opening}\n", *_table(rows, title, first_shown)]
     return "\n".join(parts)
 
 
@@ -79,20 +78,30 @@ def _table(rows: list[Row], title: str, first_shown: dict[Row, str]) -> Iterator
     """Its own rows, and a pointer to the earlier table that has each of the others."""
     own = [row for row in rows if first_shown.setdefault(row, title) == title]
     if own:
-        lines = [("Key", "Default", "Meaning"), ("---",) * 3, *own]
+        lines = [("Key", "Default", "Meaning"), ("---",) * 3, *_without_repeats(own)]
         yield "".join(f"| {' | '.join(line)} |\n" for line in lines)
     for earlier in dict.fromkeys(first_shown[row] for row in rows if row not in own):
         if earlier:  # every run has the untitled ones
-            keys = ", ".join(row.key for row in rows if first_shown[row] == earlier)
+            keys = [row.key for row in rows if first_shown[row] == earlier]
+            is_all = len(keys) == list(first_shown.values()).count(earlier)
             anchor = re.sub(r"[^\w -]", "", earlier).lower().replace(" ", "-")
-            yield f"As with [{earlier}](#{anchor}): {keys}.\n"
+            yield f"As with [{earlier}](#{anchor}): {'every key' if is_all else ', '.join(keys)}.\n"
+
+
+def _without_repeats(rows: list[Row]) -> Iterator[Row]:
+    """A meaning that an earlier row has becomes a pointer to that row."""
+    first: dict[str, str] = {}
+    for row in rows:
+        key = first.setdefault(row.meaning, row.key)
+        yield row if key == row.key else row._replace(meaning=f"As {key}.")
 
 
 def _rows(settings: type[Settings], prefix: str = "") -> Iterator[Row]:
     meanings = {k: v for base in settings.__mro__[::-1] for k, v in _parsed(base)[1].items()}
     for name, field in settings.model_fields.items():
         meaning = meanings.get(name, "")
-        if not meaning and name in _DESCRIBED_APART:
+        is_the_title = name == "evolution" and settings is not Experiment
+        if is_the_title or (not meaning and name in _DESCRIBED_APART):
             continue
         if not meaning and isinstance(field.default, Settings):
             yield from _rows(type(field.default), f"{prefix}{name}.")

@@ -1,4 +1,4 @@
-"""Rabbits on regrowing grass, in which speed evolves. docs/how-to/life.md walks through it."""
+"""Rabbits on regrowing grass, in which speed evolves. docs/how-to/life.md describes it."""
 
 import numpy as np
 

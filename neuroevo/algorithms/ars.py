@@ -30,7 +30,13 @@ class ARSSettings(MirroredSettings):
 class ARS(Mirrored[ARSSettings]):
     """Tries each of some directions both ways from `mean`, and steps along the best of them.
 
-    Further keywords are the fields of `ARSSettings`.
+    It takes the arguments of `Algorithm`, with the settings of `algorithm.kind = "ars"`.
+
+    Examples:
+        >>> ars = ARS(genes=20, population=16, top_share=0.25)
+        >>> ars.tell(-ars.ask().square().sum(1))
+        >>> ars.mean.shape
+        torch.Size([20])
     """
 
     def _learn(self, fitness: Tensor) -> None:

@@ -52,7 +52,13 @@ class ESSettings(MirroredSettings):
 class ES(Mirrored[ESSettings]):
     """Samples around `mean`, and moves it towards the samples that rank higher.
 
-    Further keywords are the fields of `ESSettings`.
+    It takes the arguments of `Algorithm`, with the settings of `algorithm.kind = "es"`.
+
+    Examples:
+        >>> es = ES(genes=20, population=32, sigma=0.1)
+        >>> es.tell(-es.ask().square().sum(1))
+        >>> es.mean.shape
+        torch.Size([20])
     """
 
     def _begin(self) -> None:

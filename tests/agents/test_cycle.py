@@ -195,12 +195,7 @@ def test_the_cycle_needs_energy_and_dividing_needs_floats(rng):
             reproduce(Population(1, **fields), [0], rng=rng)
 
 
-def test_in_the_tutorial_rabbits_survive_and_lose_their_antlers():
+def test_in_the_example_rabbits_survive_and_lose_their_antlers():
     ended = runpy.run_path(ROOT / "examples/ecosystem.py")
     assert len(ended["rabbits"]) > 100
     assert ended["genome"].trait("antlers").mean() < 0.2
-
-
-def test_the_manual_shows_the_tutorial_as_it_is():
-    _, code = (ROOT / "examples/ecosystem.py").read_text("utf-8").split("\n\n", 1)
-    assert code in (ROOT / "docs/how-to/life.md").read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The features that docs/games/connect-four.md describes, on a dict from (column, row) to a seat.
+"""The features that studies/self-play.md describes, on a dict from (column, row) to a seat.
 
 The reference for the rules themselves is PettingZoo's `connect_four_v3`.
 """

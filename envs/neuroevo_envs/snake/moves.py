@@ -1,6 +1,6 @@
 """The `moves` observation: a row for each action, describing the position just after it.
 
-Nothing here looks beyond that one move, or knows a route. docs/games/snake.md has each feature.
+Nothing here looks beyond that one move, or knows a route. studies/snake.md has each feature.
 """
 
 from enum import IntEnum

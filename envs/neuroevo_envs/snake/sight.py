@@ -1,6 +1,6 @@
 """The `sight` observation: a row for each action, with what the head sees when it faces that way.
 
-It reads cells and coordinates of the present position, and searches nothing. docs/games/snake.md
+It reads cells and coordinates of the present position, and searches nothing. studies/snake.md
 explains each feature.
 """
 

@@ -25,7 +25,15 @@ class MAPElites(Elitist[MAPElitesSettings]):
 
     `tell` takes descriptors [population, len(cells)]. A genome stays in its cell until one that has
     played as often does better. So under noise a cell holds its elite, which has played most, and
-    challengers that may yet prove better. Further keywords are the fields of `MAPElitesSettings`.
+    challengers that may yet prove better.
+
+    It takes the arguments of `Algorithm`, with the settings of `algorithm.kind = "map_elites"`.
+
+    Examples:
+        >>> search = MAPElites(genes=20, cells=[50, 50], ranges=[(-3, 3), (-3, 3)])
+        >>> genomes = search.ask()
+        >>> search.tell(-genomes.square().sum(1), descriptors=genomes[:, :2])
+        >>> genomes, fitness, descriptors = search.elites()
     """
 
     def elites(self) -> tuple[Tensor, Tensor, Tensor]:

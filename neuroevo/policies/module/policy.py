@@ -32,16 +32,22 @@ _TOLERANCE = 1e-3
 
 
 class ModuleSettings(PolicySettings):
+    """Your own `torch.nn.Module`, whose parameters are the genes.
+
+    Attributes:
+        module: `module:name` of a module, or of what makes one.
+        arguments: Keywords for it.
+        outputs: What it gives for a `Box`. By default, what its own loop would play.
+        own_start: Start from the module's own weights.
+        evolve_frozen: Also evolve the parameters that need no gradient.
+    """
+
     kind: Literal["module"] = "module"
     module: str
-    """`module:name` of a module, or of what makes one. In Python, it may be the thing itself."""
     arguments: dict[str, JsonValue] = {}  # noqa: RUF012
-    """Keywords for it. It also gets `observation_space` and `action_space` if it asks for them."""
     outputs: Outputs | None = None
-    """What it gives for a Box of actions. By default, what its own loop would play."""
     normalise: Normalise = False
     own_start: bool = True
-    """Whether a run starts from the module's own weights, and not from its algorithm's."""
     evolve_frozen: bool = False
 
     @field_validator("module", mode="before")
