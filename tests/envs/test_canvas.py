@@ -26,3 +26,8 @@ def test_text_can_be_written_after_someone_has_restarted_pygame():
 
 def test_text_shrinks_to_its_room():
     assert canvas.write(canvas.blank(400, 30), "a long name " * 3, (0, 15), room=150).width <= 155
+
+
+def test_a_long_line_of_text_ends_inside_its_picture():
+    last_column = canvas.pixels(canvas.typeset("0" * 25))[:, -1]
+    assert (last_column == canvas.BACKGROUND).all()

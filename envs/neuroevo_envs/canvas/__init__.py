@@ -120,7 +120,7 @@ def framed(board: pygame.Surface, left: str, right: str, colour: Colour = MUTED)
 def typeset(text: str) -> pygame.Surface:
     """A square picture of text, with each character in a cell of its own."""
     lines = text.splitlines() or [""]
-    height = BOARD_SIDE / max(len(lines), max(map(len, lines)) / 2, 1)
+    height = BOARD_SIDE / max(len(lines), (max(map(len, lines)) + 1) / 2)
     picture = blank(BOARD_SIDE, BOARD_SIDE)
     for row, line in enumerate(lines):
         for col, character in enumerate(line):
