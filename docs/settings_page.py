@@ -93,7 +93,7 @@ def _without_repeats(rows: list[Row]) -> Iterator[Row]:
     first: dict[str, str] = {}
     for row in rows:
         key = first.setdefault(row.meaning, row.key)
-        yield row if key == row.key else row._replace(meaning=f"As {key}.")
+        yield row if key == row.key else row._replace(meaning=f"See {key}.")
 
 
 def _rows(settings: type[Settings], prefix: str = "") -> Iterator[Row]:

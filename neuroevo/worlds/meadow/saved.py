@@ -21,7 +21,14 @@ _VERDICT_TRIALS = 5
 
 
 class SavedMeadow:
-    """A whole world at one moment, with the genes of its run's random first grazers."""
+    """A whole world at one moment, with the genes of its run's random first grazers.
+
+    Examples:
+        >>> import numpy as np, neuroevo
+        >>> meadow = neuroevo.load("meadow").make_meadow()
+        >>> _ = meadow.step(np.random.default_rng(0))
+        >>> speeds_of_grazers = meadow.genome.trait("speed")[meadow.pop.kind == 0]
+    """
 
     def __init__(
         self,
