@@ -6,8 +6,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.cpu import CPUContext
 
-from neuroevo_envs.compiled.kernels import compiled, primitive
+from neuroevo_envs.compiled.kernels import compiled, compiled_as, primitive
 
 _ROUNDER = 1.5 * 2**52  # a float64 this large has no fraction
 _QUARTER_TURN = math.pi / 2
@@ -27,6 +28,27 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
         return builder.call(function, values)
 
     return types.float64(types.float64, types.float64, types.float64), emit
+
+
+def _emit_as_float(_: Any, condition: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        number = builder.zext(values[0], cgutils.int32_t)
+        if isinstance(context, CPUContext):  # an empty instruction hides that it is 0 or 1
+            kind = ir.FunctionType(number.type, [number.type])
+            number = builder.call(ir.InlineAsm(kind, "", "=r,0"), [number], attrs=("readnone",))
+        return builder.sitofp(number, ir.FloatType())
+
+    return types.float32(types.boolean), emit
+
+
+@compiled_as(_emit_as_float)
+def as_float(condition: Any) -> float:
+    """1 or 0, for a condition that the processor cannot predict.
+
+    Without AVX-512, LLVM turns a bool into a float by a branch. This prevents that, but also
+    vectorising, so it is only for rules whose state holds arrays.
+    """
+    return float(condition)
 
 
 @compiled

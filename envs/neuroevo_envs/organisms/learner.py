@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neuroevo_envs.compiled import compiled, stream
+from neuroevo_envs.compiled.maths import as_float
 from neuroevo_envs.game import Fields, Rules, State, Status
 from neuroevo_envs.organisms import classic, world
 from neuroevo_envs.organisms.moves import DIRECTIONS, EMPTY, MOVE, STAY, UP
@@ -45,19 +46,18 @@ RESULTS: Fields = {
 @compiled
 def observe(state: State, observation: NDArray[Any]) -> None:
     cell, rules = state.cell, state.me
-    is_there = state.shown[cell] != EMPTY  # at a game's end it may not be
     observation[_ENERGY] = np.float32(2 * state.energy[cell]) / np.float32(rules.max_energy) - 1
-    observation[_ON_FOOD] = state.food[cell] > 0
+    observation[_ON_FOOD] = as_float(state.food[cell] > 0)
     observation[_FOOD_HERE] = math.sqrt(np.float32(state.food[cell]) / np.float32(rules.max_food))
-    observation[_OWN_STATE] = _share(state.shown[cell] * is_there)
+    observation[_OWN_STATE] = _share(max(state.shown[cell], 0))  # at a game's end it may be gone
     observation[_COIN] = state.coin
     for direction in range(4):
         way = (direction + state.facing) & 3
         other = state.beside[cell, way]
-        observation[_FOOD + direction] = state.food[other] > 0
-        observation[_OCCUPIED + direction] = state.shown[other] != EMPTY
+        observation[_FOOD + direction] = as_float(state.food[other] > 0)
+        observation[_OCCUPIED + direction] = as_float(state.shown[other] != EMPTY)
         observation[_STATE + direction] = _share(max(state.shown[other], 0))
-        observation[_WENT + direction] = state.minds[cell].last_move == MOVE + way
+        observation[_WENT + direction] = as_float(state.minds[cell].last_move == MOVE + way)
 
 
 @compiled
@@ -149,7 +149,7 @@ def _report(state: State) -> None:
     info.rounds = state.round
     food, largest, rival_sum = 0, 0, 0.0
     for cell in range(state.cells):
-        food += state.food[cell]
+        food += state.food[np.uint64(cell)]
     for species in range(LEARNER + 1, state.species_count):
         largest = max(largest, state.tallies[species].population)
         rival_sum += state.tallies[species].population_sum

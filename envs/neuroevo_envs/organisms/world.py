@@ -5,15 +5,18 @@ it calls `act` and then `pass_turn`.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from neuroevo_envs.compiled import compiled, stream
+from neuroevo_envs.compiled.lanes import count_set
 from neuroevo_envs.game import State, Status
 from neuroevo_envs.organisms.moves import DIVIDE, EMPTY, FOUNDER_KEY, MOVE, STAY
 
 NOWHERE = -1
 _NEVER = 2**62
+_BLOCK = 16
 
 
 @compiled
@@ -22,8 +25,9 @@ def begin(state: State) -> None:
     state.status = Status.RUNNING
     state.round = state.samples = 0
     state.me.random = stream.next_word(state)
-    for cell in range(state.cells):
-        state.food[cell], state.shown[cell] = 0, EMPTY
+    # The cells that fill up the last block are free and full of food, so they toss no coins.
+    for cell in range(-(-state.cells // _BLOCK) * _BLOCK):
+        state.food[cell], state.shown[cell] = state.me.max_food * (cell >= state.cells), EMPTY
     for species in range(state.species_count):
         cell = stream.below(state, state.cells)
         while state.shown[cell] != EMPTY:
@@ -139,14 +143,43 @@ def _grow_and_queue(state: State) -> None:
     """Grow the food on the free cells, and list the others in row order.
 
     Each bare cell and each unit of food tosses a coin that seldom comes up. So it is the number
-    of failures before the next success that is drawn, and most cells only count it down.
+    of failures before the next success that is drawn, and most blocks of cells only count it down.
     """
-    until_sprouting, until_doubling = state.until_sprouting, state.until_doubling
-    most, turns = state.me.max_food, 0
-    for cell in range(state.cells):
+    turns = 0
+    for first in range(0, state.cells, _BLOCK):
+        taken, bare, units = _survey(state, first)
+        if (bare > state.until_sprouting) | (units > state.until_doubling):
+            _grow(state, first)
+        else:
+            state.until_sprouting -= bare
+            state.until_doubling -= units
+        while taken:
+            state.queue[np.uint64(turns)] = first + count_set(~taken & (taken - 1))
+            turns, taken = turns + 1, taken & (taken - 1)
+    state.turns = turns
+
+
+@compiled
+def _survey(state: State, first: int) -> tuple[Any, Any, Any]:
+    """A bit for each of a block's organisms, and how many tosses it has to sprout and to double."""
+    taken = bare = units = np.int32(0)  # 32 bits throughout, so that the loop is vectorised well
+    most = np.int32(state.me.max_food)
+    for place in range(_BLOCK):
+        cell = np.uint64(first + place)
         is_free, food = state.shown[cell] == EMPTY, state.food[cell]
-        state.queue[np.uint64(turns)] = cell
-        turns += not is_free
+        taken = np.int32(taken | (not is_free) << place)
+        bare = np.int32(bare + (is_free & (food == 0)))
+        units = np.int32(units + food * (is_free & (food < most)))
+    return np.int64(taken), np.int64(bare), np.int64(units)
+
+
+@compiled
+def _grow(state: State, first: int) -> None:
+    until_sprouting, until_doubling = state.until_sprouting, state.until_doubling
+    most = state.me.max_food
+    for place in range(_BLOCK):
+        cell = np.uint64(first + place)
+        is_free, food = state.shown[cell] == EMPTY, state.food[cell]
         until_sprouting -= is_free & (food == 0)
         until_doubling -= food * (is_free & (food < most))
         if until_sprouting < 0:
@@ -156,7 +189,6 @@ def _grow_and_queue(state: State) -> None:
             state.food[cell] = min(state.food[cell] + 1, most)
             until_doubling += 1 + _failures(state, state.log_no_doubling)
     state.until_sprouting, state.until_doubling = until_sprouting, until_doubling
-    state.turns = turns
 
 
 @compiled

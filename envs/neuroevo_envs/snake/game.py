@@ -80,12 +80,14 @@ class Snake(Game):
             "fruit_col": np.int64,
             "head_slot": np.int64,  # in the ring below, where older cells come before it
             "free": bitboard.field(side),  # the board less the body
-            "region": bitboard.field(side),  # the last that the `space` observation found
+            "region": bitboard.field(side),  # the last that an observation worked on
             "rim": bitboard.field(side),  # the cells along the wall
             "board": bitboard.field(side),
             "distances": np.dtype((np.float32, (2 * side,))),  # each as a share of rows + cols
             "body_rows": ring,
             "body_cols": ring,
+            # Where in the ring each of the body's cells is, in the reading order of a bitboard.
+            "slots": np.dtype((np.min_scalar_type(side * side - 1), (side * side,))),
             **(sight.fields(side) if self.observation == "sight" else {}),
         }
 

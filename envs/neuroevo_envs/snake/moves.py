@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from neuroevo_envs.compiled import bitboard, compiled
-from neuroevo_envs.compiled.bitboard import Bitboard, neighbours
+from neuroevo_envs.compiled.bitboard import Bitboard, Cell, neighbours
 from neuroevo_envs.compiled.lanes import any_set, count_set
+from neuroevo_envs.compiled.maths import as_float
 from neuroevo_envs.game import State
 from neuroevo_envs.snake.observations import count_regions, manhattan, ratio
-from neuroevo_envs.snake.rules import ahead, fruit, length, segment
+from neuroevo_envs.snake.rules import age_of, ahead, fruit, length, segment
 
 
 class Feature(IntEnum):
@@ -86,20 +87,21 @@ def observe_moves(state: State, out: NDArray[Any]) -> None:
         else:
             new_tail = bitboard.single(free, segment(state, size - 2)) if size > 1 else head
             after = Position(head, new_tail, (free | tail) ^ head, size)
+        new_shape = _shape(state, after)
         _describe_move(state, action, after, row)
-        _describe_reach(state, after, row)
-        _describe_shape(shape, _shape(state, after), row)
+        _describe_reach(state, after, _reach(after, new_shape), row)
+        _describe_shape(shape, new_shape, row)
 
 
 @compiled
 def _describe_move(state: State, action: int, after: Position, row: NDArray[Any]) -> None:
     head, goal, cells = segment(state, 0), fruit(state), state.rows * state.cols
     target = ahead(head, action)
-    row[Feature.EATS.value] = target == goal
-    row[Feature.STRAIGHT.value] = action == state.heading
-    row[Feature.OPEN_AHEAD.value] = bitboard.contains(after.free, ahead(target, action))
+    row[Feature.EATS.value] = as_float(target == goal)
+    row[Feature.STRAIGHT.value] = as_float(action == state.heading)
+    row[Feature.OPEN_AHEAD.value] = as_float(bitboard.contains(after.free, ahead(target, action)))
     row[Feature.FREE_NEIGHBOURS.value] = ratio(count_set(neighbours(after.head) & after.free), 3)
-    row[Feature.NEIGHBOUR_WAIT.value] = ratio(_wait(state, after, after.head), after.length)
+    row[Feature.NEIGHBOUR_WAIT.value] = ratio(_wait_beside(state, after, target), after.length)
     row[Feature.FRUIT_GAIN.value] = manhattan(head, goal) - manhattan(target, goal)
     row[Feature.FRUIT_MANHATTAN.value] = ratio(2 * manhattan(target, goal), state.rows + state.cols)
     row[Feature.LENGTH.value] = ratio(2 * after.length - cells, cells)
@@ -113,28 +115,37 @@ def _describe_move(state: State, action: int, after: Position, row: NDArray[Any]
 
 
 @compiled
-def _describe_reach(state: State, after: Position, row: NDArray[Any]) -> None:
-    """What a breadth-first search from the new head finds, with the body standing still."""
+def _reach(after: Position, shape: Shape) -> Bitboard:
+    """The head, and the free cells that it can get to with the body standing still."""
+    exits = neighbours(after.head) & after.free
+    if shape.regions == 1 and any_set(exits):
+        return after.head | after.free
+    return after.head | bitboard.flood(exits, after.free)
+
+
+@compiled
+def _describe_reach(state: State, after: Position, reach: Bitboard, row: NDArray[Any]) -> None:
     goal, at_tail = bitboard.single(after.free, fruit(state)), after.tail | neighbours(after.tail)
-    reach, to_tail, to_fruit = after.head, 0, 0
-    while True:
-        to_tail += not any_set(reach & at_tail)
-        to_fruit += not any_set(reach & goal)
-        frontier = neighbours(reach) & after.free & ~reach
-        if not any_set(frontier):
+    has_tail, has_fruit = any_set(reach & at_tail), any_set(reach & goal)
+    seen, to_tail, to_fruit = after.head, 0, 0
+    while True:  # a breadth-first search, until it has found all that it can
+        seeks_tail = has_tail & (not any_set(seen & at_tail))
+        seeks_fruit = has_fruit & (not any_set(seen & goal))
+        if not (seeks_tail | seeks_fruit):
             break
-        reach |= frontier
+        to_tail, to_fruit = to_tail + seeks_tail, to_fruit + seeks_fruit
+        seen |= neighbours(seen) & reach
 
     cells, span, room = state.rows * state.cols, state.rows + state.cols, count_set(reach) - 1
     row[Feature.ROOM.value] = ratio(room, max(cells - after.length, 1))
-    if any_set(reach & at_tail):
+    if has_tail:
         row[Feature.TAIL_REACHABLE.value] = 1
         row[Feature.TAIL_DISTANCE.value] = min(ratio(to_tail, span), LIMIT)
     else:
         wait = _wait(state, after, reach)
         row[Feature.EXIT_WAIT.value] = min(ratio(2 * wait, span), 2)
-        row[Feature.TRAPPED.value] = wait > room
-    if any_set(reach & goal):
+        row[Feature.TRAPPED.value] = as_float(wait > room)
+    if has_fruit:
         row[Feature.FRUIT_REACHABLE.value] = 1
         row[Feature.FRUIT_DISTANCE.value] = min(ratio(2 * to_fruit, span), LIMIT)
     else:
@@ -159,8 +170,20 @@ def _shape(state: State, position: Position) -> Shape:
 @compiled
 def _wait(state: State, after: Position, region: Bitboard) -> int:
     """How far from the tail the oldest part of the body beside `region` is."""
-    border, oldest = neighbours(region), after.length - 2  # ages are those before the move
+    bitboard.write(state.region, neighbours(region))
+    oldest = after.length - 2  # ages are those before the move
     for wait in range(oldest + 1):
-        if bitboard.contains(border, segment(state, oldest - wait)):
+        if bitboard.holds(state.region, segment(state, oldest - wait)):
             return wait
     return oldest + 1
+
+
+@compiled
+def _wait_beside(state: State, after: Position, cell: Cell) -> int:
+    """`_wait` for one cell, with no search."""
+    body = bitboard.around(state.board, cell) & ~bitboard.around(state.free, cell)
+    oldest, found = after.length - 2, -1
+    for way in range(4):
+        age = age_of(state, ahead(cell, way))
+        found = max(found, age if (body >> way & 1) & (age <= oldest) else -1)
+    return int(oldest - found)

@@ -53,7 +53,9 @@ def arrange(state: State, options: Mapping[str, Any]) -> None:
     if not free[fruit]:
         raise InputError(f"the fruit at {list(fruit)} lies on the body")
 
-    state.body_rows[: len(body)], state.body_cols[: len(body)] = np.transpose(body[::-1])
+    rows, cols = np.transpose(body[::-1])
+    state.body_rows[: len(body)], state.body_cols[: len(body)] = rows, cols
+    state.slots[rows * len(state.free) + cols] = np.arange(len(body))
     state.head_slot = state.info.score = len(body) - 1
     state.heading = headings[0] if headings else NO_HEADING
     state.fruit_row, state.fruit_col = fruit

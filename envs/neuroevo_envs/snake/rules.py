@@ -1,5 +1,7 @@
 """The rules of snake. `Snake.state_fields` describes the state."""
 
+import numpy as np
+
 from neuroevo_envs.compiled import bitboard, compiled, stream
 from neuroevo_envs.compiled.bitboard import Cell
 from neuroevo_envs.game import State, Status
@@ -20,6 +22,12 @@ def segment(state: State, age: int) -> Cell:
     """The body's cell `age` places behind the head."""
     slot = (state.head_slot - age) & (len(state.body_rows) - 1)
     return state.body_rows[slot] + 0, state.body_cols[slot] + 0  # adding widens the int8
+
+
+@compiled
+def age_of(state: State, cell: Cell) -> int:
+    """How many places behind the head a cell of the body is. For any other, some number."""
+    return int((state.head_slot - state.slots[_place(state, cell)]) & (len(state.slots) - 1))
 
 
 @compiled
@@ -80,7 +88,13 @@ def step(state: State, action: int) -> float:
 def _enter(state: State, cell: Cell) -> None:
     state.head_slot = (state.head_slot + 1) & (len(state.body_rows) - 1)
     state.body_rows[state.head_slot], state.body_cols[state.head_slot] = cell
+    state.slots[_place(state, cell)] = state.head_slot
     bitboard.flip(state.free, cell)
+
+
+@compiled
+def _place(state: State, cell: Cell) -> np.uint64:
+    return np.uint64((cell[0] * len(state.free) + cell[1]) & (len(state.slots) - 1))
 
 
 @compiled
