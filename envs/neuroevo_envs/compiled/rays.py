@@ -14,8 +14,10 @@ def to_cells(walls: NDArray[Any], x: float, y: float, dx: float, dy: float, reac
 
     Args:
         walls: [rows, columns], with 0 or False for a free cell. All around it is wall.
-        x, y: Where the ray starts. `walls[int(y), int(x)]` is its cell, and each cell is 1 wide.
-        dx, dy: Its direction, of length 1, such as the cosine and the sine of an angle.
+        x: Where the ray starts, across the columns. Each cell is 1 wide.
+        y: The same down the rows, so `walls[int(y), int(x)]` is its cell.
+        dx: The x of its direction, which has length 1: the cosine of its angle.
+        dy: The y of its direction: the sine.
         reach: How far it goes.
 
     Returns:
@@ -51,8 +53,10 @@ def to_segments(
 
     Args:
         walls: [walls, 4]: the x and y of one end, and then of the other.
-        x, y: Where the ray starts.
-        dx, dy: Its direction, of length 1.
+        x: The x of the ray's start.
+        y: The y of its start.
+        dx: The x of its direction, which has length 1.
+        dy: The y of its direction.
         reach: How far it goes.
 
     Returns:
