@@ -67,6 +67,7 @@ nav:
       - docs/how-to/life.md
   - Games:
       - docs/games/flappy.md
+      - docs/games/racing.md
       - docs/games/snake.md
       - docs/games/volley.md
       - docs/games/connect-four.md

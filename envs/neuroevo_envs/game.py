@@ -93,6 +93,8 @@ class Game(Settings):
     """What `play` does while no key is pressed. Without one, the game waits for each key."""
     frames_per_second: ClassVar[int] = 10
     """Steps a second, when it is shown."""
+    most_drawn_together: ClassVar[int] = 16
+    """How many genomes of a population `draw_together` gets. Too many would merge into a blob."""
     check_on_first_use: ClassVar[bool] = True
     """Whether a game from outside this package gets a brief `check-game` before it is played."""
 
@@ -164,6 +166,13 @@ class Game(Settings):
         """Many episodes of one seed in one picture, for `render --population` and `--watch`.
 
         Some of `states` may have ended. With `None`, which is the default, each gets a tile.
+        """
+        return None
+
+    def draw_against(self, yours: State, theirs: State) -> pygame.Surface | None:
+        """For `play --against`: a person's and an agent's episode of one seed, in one picture.
+
+        By default they are drawn side by side.
         """
         return None
 

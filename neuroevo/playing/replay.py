@@ -67,6 +67,11 @@ class LiveEnv:
         return self._renderer.envs[self._number]
 
     @property
+    def state(self) -> Any:
+        """A compiled game's."""
+        return self.env.unwrapped.state  # type: ignore[attr-defined]
+
+    @property
     def score(self) -> float:
         """So far, as `evaluate` counts it."""
         return float(self.info["score"]) if "score" in self.task.results else self._reward

@@ -7,6 +7,7 @@ from neuroevo.protocol.world import World
 NAMES = (
     "snake",
     "flappy",
+    "racing",
     "volley",
     "connect_four",
     "walker",

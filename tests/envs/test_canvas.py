@@ -31,3 +31,13 @@ def test_text_shrinks_to_its_room():
 def test_a_long_line_of_text_ends_inside_its_picture():
     last_column = canvas.pixels(canvas.typeset("0" * 25))[:, -1]
     assert (last_column == canvas.BACKGROUND).all()
+
+
+def test_shapes_of_a_crowd_stay_apart_where_they_overlap():
+    picture = canvas.blank(60, 20, canvas.MUTED)
+    for place in range(8):
+        corners = np.add([(0, 0), (15, 0), (15, 19), (0, 19)], (5 * place, 0))
+        canvas.outlined(picture, canvas.colour_for(place), corners.tolist())
+    row = canvas.pixels(picture)[10, :40]
+    assert (row[::5] == canvas.BACKGROUND).all()
+    assert np.diff(row[2::5], axis=0).any(1).all()

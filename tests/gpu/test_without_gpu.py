@@ -24,7 +24,7 @@ from tests.gpu.pretence import pretend_gpu
 
 ROOT = Path(__file__).parents[2]
 OTHER_GAMES = (
-    *("volley", "connect four"),
+    *("volley", "connect four", "racing"),
     *("arena, rule_table", "flappy", "xor", "double pole", "CartPole-v1, es", "Acrobot-v1"),
     *("MountainCar-v0", "MountainCarContinuous-v0", "Taxi-v4, rainy"),
 )

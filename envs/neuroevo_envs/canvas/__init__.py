@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Literal
 
@@ -36,6 +37,18 @@ BOARD_SIDE = 400
 """Pixels that a board's longer side takes, unless its cells would be too small."""
 
 _TEXT_OVERSAMPLING = 4
+_CROWD = (BLUE, (255, 128, 196), (186, 140, 255), (255, 150, 70), (150, 230, 220), (232, 236, 244))
+
+
+def colour_for(place: int) -> Colour:
+    """For each of the states that `draw_together` gets: gold first, and no neighbours alike."""
+    return _CROWD[place % len(_CROWD)] if place else GOLD
+
+
+def outlined(surface: pygame.Surface, colour: Colour, points: Sequence[Sequence[float]]) -> None:
+    """Draw a polygon with a dark outline, so that it stands out from others that it overlaps."""
+    pygame.draw.polygon(surface, colour, points)
+    pygame.draw.polygon(surface, BACKGROUND, points, 1)
 
 
 def blend(first: Colour, second: Colour, share: float) -> Colour:

@@ -17,14 +17,6 @@ _NIGHT, _DUSK = (24, 34, 62), (74, 82, 124)
 _HILLS, _EARTH, _FURROW = (40, 52, 84), (30, 37, 48), (48, 58, 74)
 _PIPE, _SHINE, _SHADE = (58, 158, 108), (108, 206, 146), (38, 112, 82)
 _FALLEN: Colour = (104, 112, 132)
-_FLOCK: tuple[Colour, ...] = (
-    canvas.BLUE,
-    (255, 128, 196),
-    (186, 140, 255),
-    (255, 150, 70),
-    (150, 230, 220),
-    (232, 236, 244),
-)
 
 
 def draw(states: Sequence[State]) -> pygame.Surface:
@@ -37,7 +29,7 @@ def draw(states: Sequence[State]) -> pygame.Surface:
     for index in sorted(range(len(states)), key=lambda each: (steps[each], -each)):
         state, x = states[index], _BIRD_X - (now - steps[index]) * SCROLL
         if x > -_SPRITE:
-            colour = _FLOCK[index % len(_FLOCK)] if index else canvas.GOLD
+            colour = canvas.colour_for(index)
             if _has_crashed(state):
                 colour = _FALLEN if len(states) > 1 else canvas.RED
             bird = _bird(colour, int(state.climb))

@@ -34,6 +34,7 @@ class Flappy(Game):
     action_names: ClassVar[tuple[str, ...]] = rules.ACTIONS
     idle_action: ClassVar[int | None] = rules.GLIDE
     frames_per_second: ClassVar[int] = 30
+    most_drawn_together: ClassVar[int] = 100
 
     def rules(self) -> Rules:
         return Rules(rules.reset, rules.step, rules.observe)

@@ -12,7 +12,7 @@ from neuroevo_envs.canvas import pygame
 from neuroevo_envs.game import Game
 from neuroevo_envs.gym_envs.batch import Batch
 
-MAX_OVERLAID, MAX_TILED = 100, 20
+MAX_TILED = 20
 _ROOM = 660
 _DIMMED = (110, 110, 110)
 
@@ -25,7 +25,7 @@ class Flock:
         assert agent.task.game
         self._game = game = agent.task.game
         self._is_overlaid = _can_overlay(game)
-        genomes = spread(genomes, MAX_OVERLAID if self._is_overlaid else MAX_TILED)
+        genomes = spread(genomes, game.most_drawn_together if self._is_overlaid else MAX_TILED)
         self.count, self.frames_per_second = len(genomes), game.frames_per_second
         self._driver = GameDriver(game)
         seeds = np.full((self.count, 1), seed)

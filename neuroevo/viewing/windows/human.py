@@ -45,7 +45,7 @@ class HumanGame:
 
     def click(self, x: float, y: float) -> None:
         if game := self.live.task.game:
-            state, picture = self.live.env.unwrapped.state, self.live.draw()  # type: ignore[attr-defined]
+            state, picture = self.live.state, self.live.draw()
             x, y = x / zoom_of(picture), y / zoom_of(picture)
             if picture.get_rect().collidepoint(x, y):
                 self._clicked = game.action_at(state, x, y)
@@ -63,6 +63,8 @@ class HumanGame:
         return True
 
     def draw(self) -> pygame.Surface:
+        if together := self._draw_together():
+            return self._steering.with_legend(enlarged(together))
         picture = enlarged(self.live.draw())
         if self._rival:
             theirs = enlarged(self._rival.draw()), "the agent", getattr(self._rival, "score", None)
@@ -76,6 +78,11 @@ class HumanGame:
         else:
             state = "That move is not allowed" if self._refused else ""
         return f"Seed {self._seed}   {state or ('' if self.live.steps else 'A key starts')}"
+
+    def _draw_together(self) -> pygame.Surface | None:
+        if not ((game := self.live.task.game) and isinstance(self._rival, LiveEnv)):
+            return None
+        return game.draw_against(self.live.state, self._rival.state)
 
     def _is_legal(self, action: Any) -> bool:
         live, task = self.live, self.live.task
