@@ -44,8 +44,10 @@ class NEAT(Algorithm[NEATSettings]):
 
     Examples:
         >>> neat = NEAT(inputs=2, outputs=1, population=150)
-        >>> neat.forward(neat.ask(), [[0, 1], [1, 1]]).shape
-        torch.Size([150, 2, 1])
+        >>> outputs = neat.forward(neat.ask(), [[0, 1], [1, 1]])  # [population, batch, outputs]
+        >>> neat.tell(outputs[:, 0, 0] - outputs[:, 1, 0])
+        >>> best = neat.champions(1)[0]
+        >>> module, graph = neat.module(best), neat.graph(best).pruned()
     """
 
     supplied: ClassVar[tuple[str, ...]] = (*Algorithm.supplied, "inputs", "outputs")
