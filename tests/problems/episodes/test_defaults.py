@@ -94,6 +94,13 @@ def test_a_table_samples_its_actions_and_takes_steps_that_change_their_chances(k
     assert experiment.algorithm.sigma > 1
 
 
+@pytest.mark.parametrize("kind", ["map_elites", "nsga2"])
+def test_only_the_default_table_starts_from_large_weights(kind):
+    table = defaults("FrozenLake-v1", algorithm__kind=kind)
+    network = defaults("FrozenLake-v1", algorithm__kind=kind, policy__hidden=[8])
+    assert table.algorithm.initial_sigma > network.algorithm.initial_sigma == 1
+
+
 def test_a_setting_of_the_es_alone_means_the_es():
     assert defaults(Robot, algorithm__weight_decay=0.1).algorithm.kind == "es"
     assert defaults(Robot, algorithm__population=4).algorithm.kind == "ars"

@@ -33,7 +33,7 @@ def of_info(key):
 @pytest.mark.parametrize(
     ("env", "engine", "expected"),
     [
-        ({"id": "CartPole-v1"}, "fused", OF_ANY_ENV),
+        pytest.param({"id": "CartPole-v1"}, "fused", OF_ANY_ENV, marks=pytest.mark.slow),
         ({"id": "Pendulum-v1", "max_episode_steps": 150}, "torch", OF_ANY_ENV),
         pytest.param(
             {"id": "neuroevo/Flappy-v0"}, "torch", of_info("steps"), marks=pytest.mark.slow

@@ -19,6 +19,12 @@ _FEW_INPUTS = 3
 _STEPS_TO_SEE_CIRCLES = 200
 _MIN_ISO_SIGMA = 0.2
 """An archive's first genes have a deviation of 1, so finer steps leave it on the nearest hill."""
+_FOR_KEPT_TABLES: dict[str, Table] = {
+    "map_elites": {"initial_sigma": 5, "iso_sigma": 2.5},
+    "nsga2": {"initial_sigma": 5, "mutation_sigma": 5},
+}
+"""These would be slow to sharpen a table's chances, so its scores start far apart."""
+_NAMES_A_POLICY = {"policy.kind", "policy.hidden", "policy.module"}
 
 
 def _for_cma(usual: Table, task: Task) -> Table:
@@ -129,6 +135,8 @@ def for_kind(usual: Table, task: Task, kind: str, asked: Mapping[str, Any]) -> T
         return usual
     changes = tables.merged({"algorithm": {"kind": kind}}, ADAPTERS[kind](usual, task))
     table = tables.merged(usual, changes)
+    if usual["policy"].get("sample") and not asked.keys() & _NAMES_A_POLICY:
+        table = tables.merged(table, {"algorithm": _FOR_KEPT_TABLES.get(kind, {})})
     return tables.merged(table, _archive_for(asked)) if kind == "map_elites" else table
 
 
