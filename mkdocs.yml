@@ -51,6 +51,7 @@ nav:
       - docs/how-to/export.md
       - docs/how-to/python.md
       - docs/how-to/own-env.md
+      - docs/how-to/stalls.md
       - docs/how-to/own-game.md
       - docs/how-to/own-network.md
       - docs/how-to/self-play.md

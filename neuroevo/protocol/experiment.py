@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from neuroevo.protocol.evolution import Evolution, Evolved
     from neuroevo.protocol.snapshot import Snapshot
 
+History = Mapping[str, Any]
+"""The columns of metrics.csv, as arrays."""
+
 MAX_GENERATIONS = 10**12
 _MAX_STAGES = 1000
 
@@ -166,6 +169,14 @@ class Experiment(Settings):
     def findings(self, state: Snapshot) -> Findings:
         """What a run in this state has to tell, beyond its best."""
         return Findings({}, [])
+
+    def events(self, state: Snapshot) -> list[str]:
+        """What a run in this state has decided for itself so far, a sentence for each."""
+        return []
+
+    def diagnosis(self, state: Snapshot, history: History, compute: Compute) -> str | None:
+        """If a run has learned nothing: that, the likely cause, and what to try."""
+        return None
 
     @staticmethod
     def from_table(table: Mapping[str, Any]) -> Experiment:

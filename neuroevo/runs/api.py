@@ -1,6 +1,7 @@
 """`neuroevo.evolve`, `neuroevo.resume` and `neuroevo.load`. The commands call these too."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -159,16 +160,18 @@ def evolve(
             if env:
                 saved = load_start(chosen, trust)
                 chosen = suited_to_start(chosen, changes, saved, runner.compute, runner.fitness)
-            return runner.start(chosen, path, folder_name(env or source), trust)
-        with RunFolder(path) as folder:
-            last = Checkpoint.read(path / layout.LAST, trust, chosen.local_code)
-            # Defaults may have changed since, so only what was asked for has to be the same.
-            asked = resuming.as_asked(last, chosen, changes) if env else chosen
-            resuming.check_same(last, asked)
-            edited = resuming.with_edits(last, path / layout.CONFIG, trust, chosen.local_code)
-            return runner.resume(
-                folder, last, resuming.to_limits_of(edited, last.experiment, asked)
-            )
+            run = runner.start(chosen, path, folder_name(env or source), trust)
+        else:
+            with RunFolder(path) as folder:
+                last = Checkpoint.read(path / layout.LAST, trust, chosen.local_code)
+                # Defaults may have changed since, so only what was asked for has to be the same.
+                asked = resuming.as_asked(last, chosen, changes) if env else chosen
+                resuming.check_same(last, asked)
+                edited = resuming.with_edits(last, path / layout.CONFIG, trust, chosen.local_code)
+                run = runner.resume(
+                    folder, last, resuming.to_limits_of(edited, last.experiment, asked)
+                )
+    return _diagnosed(run, options)
 
 
 def resume(run: Source, *, env: MakeEnv | None = None, **options: Unpack[Options]) -> Run:
@@ -213,7 +216,8 @@ def resume(run: Source, *, env: MakeEnv | None = None, **options: Unpack[Options
         with trusting(path / layout.LAST, options.get("trust", False), code):
             experiment.import_code()
         with _runner(experiment, options) as runner:
-            return runner.resume(folder, last, experiment)
+            resumed = runner.resume(folder, last, experiment)
+    return _diagnosed(resumed, options)
 
 
 @overload
@@ -274,6 +278,12 @@ def load(checkpoint: Source, kind: type[Any] = object, **options: Unpack[LoadOpt
     if not isinstance(opened, kind):
         raise InputError(f"{checkpoint} opens as {type(opened).__name__}, not {kind.__name__}")
     return opened
+
+
+def _diagnosed(run: Run, options: Options) -> Run:
+    if options.get("progress", True) and run.diagnosis:
+        print(run.diagnosis, file=sys.stderr)
+    return run
 
 
 def _join_ranks(options: Options, code: Given) -> Run | None:

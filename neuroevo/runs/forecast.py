@@ -40,7 +40,7 @@ def shortfall(run: Run) -> str | None:
     if misses_target(run):
         trend = "was still improving" if _is_improving(run) else "had stopped improving"
         return f"It ended short of the target of {run.experiment.target:g}, and {trend}."
-    is_unfinished = run.experiment.target is None and _is_improving(run)
+    is_unfinished = run.experiment.target is None and _is_improving(run) and not run.diagnosis
     return "It was still improving when it ended." if is_unfinished else None
 
 

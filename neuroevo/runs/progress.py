@@ -15,6 +15,7 @@ from neuroevo.text import shell
 from neuroevo.text.words import amount
 
 _TICKS = 10**9
+_TIES_TO_MENTION = 10
 _LABELS = {
     "score_max": "training max",
     "score_mean": "training mean",
@@ -30,11 +31,15 @@ class Progress:
     def __init__(self) -> None:
         self._bar: tqdm[Any] | None = None
         self._start: Run | None = None
+        self._events = self._ties = 0
 
     def __call__(self, run: Run) -> None:
         if self._bar is None:
             self._bar, self._start = self._open(run), run
+            self._events = len(run.events)
             return
+        for sentence in self._news(run):
+            self._bar.write(sentence, sys.stderr)
         if self._start and not run.is_over:
             left = forecast.in_words(forecast.seconds_left(self._start, run))
             self._bar.write(f"At the first generation's pace, it may take {left}.", sys.stderr)
@@ -52,6 +57,17 @@ class Progress:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+
+    def _news(self, run: Run) -> list[str]:
+        news, highest = run.events[self._events :], run.metrics.get("fitness_max")
+        self._events += len(news)
+        self._ties += highest is not None and highest == run.metrics.get("fitness_min")
+        if self._ties == run.generations == _TIES_TO_MENTION:
+            news.append(
+                f"In each of the first {self._ties} generations, all genomes got the same fitness, "
+                f"last {highest:,.4g}. Until one does better, there is nothing to select on."
+            )
+        return news
 
     def _open(self, run: Run) -> "tqdm[Any]":
         threads = amount(run.compute.threads, "thread")

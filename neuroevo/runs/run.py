@@ -109,6 +109,19 @@ class Run(Generic[Best]):
         return self.experiment.findings(self.last.state or {})
 
     @property
+    def events(self) -> list[str]:
+        """What it has done about stalls so far, a sentence for each step."""
+        return self.experiment.events(self.last.state or {})
+
+    @cached_property
+    def diagnosis(self) -> str | None:
+        """If it has learned nothing: the likely cause, and what to try. Otherwise `None`."""
+        experiment, best = self.experiment, self.last.agent
+        if not best or experiment.is_on_target(best):
+            return None
+        return experiment.diagnosis(self.last.state or {}, self.history, self.compute)
+
+    @property
     def history(self) -> dict[str, NDArray[Any]]:
         """The columns of metrics.csv up to this generation, as `pandas.DataFrame` takes them."""
         columns = read_metrics(self.path) if self.generations else {}

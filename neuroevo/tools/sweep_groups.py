@@ -80,6 +80,8 @@ def _with_kind(own: EpisodeExperiment, asked: Table) -> Table:
     if str(kind).lower() == own.algorithm.kind.lower():
         return table
     table = _replaced(table, usual, ["algorithm"] if suits else ["algorithm", "policy"])
+    if not usual["stalls"]["enabled"]:
+        table = _replaced(table, {}, ["stalls"])
     fitness = _replaced(table["fitness"], usual.get("fitness", {}), ["objectives", "descriptors"])
     if formula := (own.fitness.objectives or (own.fitness.formula,))[0]:
         others = [each for each in fitness.get("objectives", ())[1:] if each != formula]

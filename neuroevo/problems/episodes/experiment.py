@@ -6,15 +6,18 @@ from typing import Any, cast
 from torch import Tensor
 
 from neuroevo.algorithms import Algorithm
+from neuroevo.asktell.loop import AskTell
 from neuroevo.engines import Compute
 from neuroevo.engines.probe.traits import check_readable
 from neuroevo.playing.agent import Agent
 from neuroevo.playing.evaluation import Evaluation
-from neuroevo.problems.episodes import reading
+from neuroevo.problems.episodes import diagnosis, reading
+from neuroevo.problems.episodes.detours import WithDetours, events_in, summary_of
 from neuroevo.problems.episodes.problem import EpisodeProblem
 from neuroevo.problems.episodes.settings import EpisodeSettings
 from neuroevo.problems.episodes.validation import policy_of
 from neuroevo.protocol import world
+from neuroevo.protocol.experiment import Findings, History
 from neuroevo.protocol.snapshot import Snapshot
 from neuroevo.text.words import amount
 from neuroevo.usercode.importing import import_named
@@ -40,6 +43,12 @@ class EpisodeExperiment(EpisodeSettings):
     @property
     def can_draw(self) -> bool:
         return self.env.can_draw
+
+    def begin(self, compute: Compute) -> AskTell:
+        stages = (self, *(self.at(stage["from_generation"]) for stage in self.stages))
+        if any(each.stalls.enabled for each in stages):
+            return WithDetours(self.new_problem(compute))
+        return super().begin(compute)
 
     def new_problem(self, compute: Compute) -> EpisodeProblem:
         self._probe_env()
@@ -84,6 +93,21 @@ class EpisodeExperiment(EpisodeSettings):
         algorithm = self.algorithm_in(state)
         algorithm.settings = self.at(state["generation"]).algorithm
         return {"population": algorithm.ask()} | self.built_policy.carrying(state).carried()
+
+    def events(self, state: Snapshot) -> list[str]:
+        return events_in(state)
+
+    def findings(self, state: Snapshot) -> Findings:
+        figures, sentences = super().findings(state)
+        return Findings(figures, [*sentences, *summary_of(state)])
+
+    def diagnosis(self, state: Snapshot, history: History, compute: Compute) -> str | None:
+        """A run that starts from an agent may well have nothing left to learn."""
+        if self.start or not diagnosis.has_learned_nothing(history):
+            return None
+        now, algorithm = self.at(state["generation"] - 1), self.algorithm_in(state)
+        algorithm.settings = now.algorithm
+        return diagnosis.explanation(now, history, state, algorithm.ask_lazily(), compute)
 
     def weights_of(self, champion: Snapshot) -> Tensor:
         genome: Tensor = champion["genome"]

@@ -145,6 +145,16 @@ class EpisodeProblem(Problem):
         self.settings.at(generation).fitness.check_given(function)
         self._function = function
 
+    def context(self) -> Snapshot:
+        """The part of `state` that follows one search: its input statistics and episode length."""
+        return self._normaliser.state() | {"pace.training_length": self._pace.training_length}
+
+    def take_up(self, context: Snapshot, *, is_scouting: bool) -> None:
+        """Play for the search that has this `context`. Scouts are told their last observations."""
+        self._normaliser.inherit(context)
+        self._pace.training_length = context["pace.training_length"]
+        self._is_described_by_last = is_scouting
+
     def state(self) -> Snapshot:
         own = self._merit._asdict() | {
             "validated": self._validated,

@@ -23,6 +23,7 @@ from neuroevo.engines.task import Task, TaskTable
 from neuroevo.policies import POLICIES, Policy, PolicySettings
 from neuroevo.problems.episodes import reading
 from neuroevo.problems.episodes.scoring import Fitness, Validation
+from neuroevo.problems.episodes.stalls import Stalls
 from neuroevo.protocol import tables
 from neuroevo.usercode.plugins import by_kind
 from neuroevo_envs.core.errors import InputError, SeveralSeatsError
@@ -56,12 +57,13 @@ class EpisodeSettings(AskTellExperiment):
     policy: PolicyTable = Field({}, validate_default=True)
     fitness: Fitness = Fitness()
     validation: Validation = Validation()
+    stalls: Stalls = Stalls()
     action_masks: bool = True
     twin: bool = True
     strict_env: bool = True
     env_errors: Literal["stop", "rank_last"] = "stop"
 
-    stageable: ClassVar[tuple[str, ...]] = ("algorithm", "fitness")
+    stageable: ClassVar[tuple[str, ...]] = ("algorithm", "fitness", "stalls")
 
     @cached_property
     def built_policy(self) -> Policy:
@@ -93,6 +95,11 @@ class EpisodeSettings(AskTellExperiment):
     @property
     def formulas(self) -> tuple[str, ...]:
         return *self.fitness.formulas, *self.validation.formulas
+
+    @property
+    def takes_stalls(self) -> bool:
+        """Whether the algorithm climbs one fitness, and so can stall."""
+        return not (self.algorithm.takes_objectives or self.algorithm.descriptor_count)
 
     def label_of(self, task: Task) -> str:
         """How one of its envs differs from `env`, as in `rows=5, cols=5`."""
@@ -181,6 +188,11 @@ class EpisodeSettings(AskTellExperiment):
                 f"fitness.objectives: {kind} needs two or more, as in ['reward', '-steps']"
             )
         self._check_descriptors()
+        if self.stalls.enabled and not self.takes_stalls:
+            raise InputError(
+                f"stalls.enabled: {kind} keeps many kinds of agent already, and has no one fitness "
+                "to level off. Set it to false"
+            )
         if fitness.objectives and fitness.formula:
             raise InputError(f"fitness.formula: {kind} takes only fitness.objectives")
         if fitness.objectives and not fitness.function:

@@ -107,9 +107,18 @@ def test_a_setting_of_the_es_alone_means_the_es():
 
 
 def test_most_of_a_bonus_for_living_is_taken_from_the_fitness_only():
-    experiment = defaults(Robot, env__bonus=5.0)
-    assert experiment.fitness.formula == "reward - 4.5 * steps"
+    experiment = defaults(Robot, env__bonus=5.0, env__sensors=400)
+    assert (experiment.algorithm.kind, experiment.fitness.formula) == (
+        "ars",
+        "reward - 4.5 * steps",
+    )
     assert experiment.validation.formula is None
+
+
+def test_a_small_robot_gets_cma_unless_a_setting_of_ars_is_asked_for():
+    small = defaults(Robot, env__bonus=5.0)
+    assert (small.algorithm.kind, small.fitness.formula) == ("cma", "reward - 5 * steps")
+    assert defaults(Robot, env__bonus=5.0, algorithm__learning_rate=0.1).algorithm.kind == "ars"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,9 @@ and never from its name or from a timing.
 from collections.abc import Mapping
 from typing import Any
 
+from neuroevo.algorithms import AlgorithmSettings
 from neuroevo.algorithms.ars import ARSSettings
+from neuroevo.algorithms.cma.strategy import CMASettings
 from neuroevo.engines import Task
 from neuroevo.engines.shortcuts.referee import settled
 from neuroevo.problems.episodes.defaults import recipes, rewards
@@ -23,6 +25,8 @@ _GIVES_WAY: dict[str, Table] = {
     "validation.every": {"validation.max_share": 1},
 }
 """Whoever gives one of these numbers gets exactly that number."""
+_CLIMBERS = ("", "es", "ars", "cma", "mixed_cma", "ga", "neat")
+"""The kinds that climb one hill, and so may need another start."""
 
 
 def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
@@ -49,11 +53,16 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
     )
     if is_linear:
         table = tables.merged(table, {"policy.hidden": []})
-    if kind == "ars" or (is_linear and not kind and _suits_ars(asked)):
+    is_open = is_linear and not kind
+    if is_open and recipes.is_a_small_robot(envs[0], paid) and _has_keys(CMASettings, asked):
+        table = recipes.for_a_small_robot(table, paid)
+    elif kind == "ars" or (is_open and _has_keys(ARSSettings, asked)):
         table = recipes.for_ars(table, has_our_mlp=has_our_mlp)
     for key in _GIVES_WAY.keys() & asked.keys():
         table = tables.merged(table, _GIVES_WAY[key])
     table = _with_policy(for_kind(table, envs[0], kind, asked), policy)
+    # Many a search begins on a plateau that it would soon leave by itself.
+    table["stalls"] = {"enabled": kind in _CLIMBERS, "after_steps": table["max_env_steps"] // 3}
     return tables.merged(table, _lowered_floors(table, asked))
 
 
@@ -78,7 +87,7 @@ def _lowered_floors(table: Table, asked: Mapping[str, Any]) -> Table:
     return floors
 
 
-def _suits_ars(asked: Mapping[str, Any]) -> bool:
-    """A command that sets a key of the ES's alone means the ES."""
+def _has_keys(settings: type[AlgorithmSettings], asked: Mapping[str, Any]) -> bool:
+    """A command that sets a key which this algorithm lacks means another one."""
     keys = {key.removeprefix("algorithm.") for key in asked if key.startswith("algorithm.")}
-    return keys <= ARSSettings.model_fields.keys()
+    return keys <= settings.model_fields.keys()

@@ -60,6 +60,7 @@ _ARS = {
     "learning_rate_half_life": 80,
     "learning_rate_min": 0.015,
 }
+_CMA = {"kind": "cma", "population": 24, "sigma": 0.1, "restarts": False}
 
 _IN_PYTHON = {
     "max_env_steps": 2_900_000,
@@ -96,8 +97,7 @@ def usual(task: Task, rewards: Rewards) -> Table:
     for part in (recipe, _COMPILED) if task.compiled else (_IN_PYTHON, recipe):
         table = tables.merged(table, part)
     if rewards.for_living:
-        formula = f"reward - {_BONUS_TAKEN * rewards.for_living:.2g} * steps"
-        table = tables.merged(table, {"fitness.formula": formula})
+        table = _less_a_step(table, _BONUS_TAKEN * rewards.for_living)
     if not task.compiled and task.has_foreign_vector_env:
         sizes = {
             key: tables.flattened(table)[key] for key in ("max_env_steps", "algorithm.population")
@@ -140,6 +140,21 @@ def _ars_steps(sigma: float, first_rate: float, last_rate: float) -> Table:
     """The learning rates are given in sigmas."""
     shares = {"sigma_min": 0.3, "learning_rate": first_rate, "learning_rate_min": last_rate}
     return {"sigma": sigma} | {key: round(share * sigma, 3) for key, share in shares.items()}
+
+
+def is_a_small_robot(task: Task, rewards: Rewards) -> bool:
+    """Whether it is paid to travel and to stay up, and a linear policy for it has few weights."""
+    genes = (Inputs(task.observation_space).size + 1) * Actions(task.action_space).size
+    return bool(rewards.for_living) and genes <= _MAX_GENES_IN_PYTHON
+
+
+def for_a_small_robot(usual: Table, rewards: Rewards) -> Table:
+    """CMA-ES learns which steps topple it. Standing still then has to earn nothing."""
+    return _less_a_step(usual, rewards.for_living) | {"algorithm": _CMA}
+
+
+def _less_a_step(table: Table, cost: float) -> Table:
+    return tables.merged(table, {"fitness.formula": f"reward - {cost:.2g} * steps"})
 
 
 def _recipe(task: Task, rewards: Rewards) -> Table:

@@ -44,7 +44,11 @@ def suited_to_start(
     asked = {key.lower() for key in tables.get(changes, "algorithm", {})}
     with torch_threads(1):
         sizes = _first_steps(experiment.at(0), saved, asked, compute, function)
-    return experiment.with_changes({"algorithm": sizes} if sizes else {})
+    if not sizes:
+        return experiment
+    # A new search, with such small steps, could never catch up with a trained start.
+    stalls = {"enabled": False} | tables.get(changes, "stalls", {})
+    return experiment.with_changes({"algorithm": sizes, "stalls": stalls})
 
 
 def _with_policy_of(
