@@ -56,6 +56,7 @@ nav:
       - docs/how-to/own-network.md
       - docs/how-to/self-play.md
       - docs/how-to/functions.md
+      - docs/how-to/large-models.md
       - docs/how-to/algorithms.md
       - docs/how-to/cma.md
       - docs/how-to/neat.md

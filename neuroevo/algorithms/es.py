@@ -19,6 +19,8 @@ _MAX_LOG_SPREAD_STEP = 0.2
 _LARGEST_FITNESS = 2.0**48
 """The square of a slope must fit in float32."""
 _OUTDATED = 100
+_GENES_AT_ONCE = 2**20
+"""Adam works through a large genome in such pieces, which spares two copies of it."""
 
 
 class ESSettings(MirroredSettings):
@@ -113,9 +115,11 @@ class ES(Mirrored[ESSettings]):
         self._momentum = slope.lerp(self._momentum, _MOMENTUM)
         self._squares = slope.square_().lerp(self._squares, _SQUARES_MOMENTUM)
         updates = self.generation + 1
-        scale = torch.div(self._squares, 1 - _SQUARES_MOMENTUM**updates, out=slope)
-        scale.sqrt_().add_(_EPSILON)
-        return torch.div(self._momentum / (1 - _MOMENTUM**updates), scale, out=slope)
+        pieces = (each.split(_GENES_AT_ONCE) for each in (self._momentum, self._squares, slope))
+        for momentum, squares, step in zip(*pieces, strict=True):
+            scale = (squares / (1 - _SQUARES_MOMENTUM**updates)).sqrt_().add_(_EPSILON)
+            torch.div(momentum / (1 - _MOMENTUM**updates), scale, out=step)
+        return slope
 
     def _tensors(self) -> dict[str, Tensor]:
         return {

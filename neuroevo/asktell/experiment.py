@@ -48,10 +48,14 @@ class AskTellExperiment(Experiment):
     def algorithm_at(self, generation: int) -> AlgorithmSettings:
         return self.at(generation).algorithm
 
-    def begin(self, compute: Compute) -> AskTell:
+    def check_memory(self, device: str) -> None:
+        """Refuse a run that cannot fit, in any of its stages."""
         counts = self.weight_counts()
         for generation in (0, *(stage["from_generation"] for stage in self.stages)):
-            check_room(self.algorithm_at(generation), *counts, compute.device)
+            check_room(self.algorithm_at(generation), *counts, device)
+
+    def begin(self, compute: Compute) -> AskTell:
+        self.check_memory(compute.device)
         algorithm, problem = self.new_algorithm(compute.device), self.new_problem(compute)
         return AskTell(algorithm, problem, self.algorithm_at)
 

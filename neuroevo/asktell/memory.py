@@ -36,13 +36,12 @@ def check_room(algorithm: AlgorithmSettings, genes: int, frozen: int, device: st
     if needed(es) <= room:
         ways.append(f"set algorithm.kind = 'es', which needs {_in_words(needed(es))}")
     if not ways:
-        weights = genes + frozen
-        most = bisect_right(range(genes), room, key=lambda n: needed(es, n, weights - n)) - 1
-        if most > 0:
-            freeze = "with requires_grad_(False), or by a smaller policy.hidden"
-            ways.append(f"evolve at most {most:,} weights with algorithm.kind = 'es' ({freeze})")
-        else:
-            ways.append("use a smaller network")
+        weights, on_es = genes + frozen, "" if algorithm.kind == es.kind else " with kind = 'es'"
+        most = room // needed(es, 1, 0)
+        ways.append(f"use at most {most:,} weights{on_es}, as by a smaller policy.hidden")
+        if (spare := room - needed(es, 0, weights)) > 0:
+            most = spare // (needed(es, 1, 0) - needed(es, 0, 1))
+            ways.append(f"freeze all but {most:,} of a module's{on_es}, by requires_grad_(False)")
     raise InputError(
         f"evolving {genes:,} weights needs about {_in_words(needed(algorithm))} of memory, and "
         f"{_in_words(room)} is free{' on the GPU' * (device == 'cuda')}. To fit, "

@@ -84,7 +84,9 @@ def _is_thin(weight: Any) -> bool:
 def _linear(_: Any, input: Tensor, weight: Any, bias: Tensor | None = None) -> Tensor | None:
     if not _is_thin(weight) or isinstance(input, LowRank):
         return None
-    change = input @ weight.factors.right @ weight.factors.left.mT
+    left, right = weight.factors
+    thin = input @ right
+    change = thin * left[:, 0] if left.shape[1] == 1 else thin @ left.mT  # the first is faster
     outputs: Tensor = change.add_(weight.arithmetic.linear(input, weight.shared))
     return outputs if bias is None else outputs.add_(bias)
 

@@ -47,6 +47,7 @@ def follow(compute: Compute, fitness: FitnessFunction | None, code: Given) -> Ru
         evolution.score_with(fitness)
         if last.agent:
             evolution.rescore(last.agent)
+        del last  # a large model's would stay in memory for the whole run
         metrics = {}
         while generations := ranks.broadcast_number():
             metrics = evolution.advance(generations).metrics

@@ -76,7 +76,8 @@ def minimize(function: Function, over: Any, /, **options: Unpack[SearchOptions])
 
     Keyword Args:
         evaluations (int): The most points to score. If you give no limit, it is 10,000 for each
-            number, up to a million; 100 for each range; or 400,000 for a module.
+            number, up to a million; 100 for each range; or 400,000 for a module, and 20,000 for one
+            of 262,144 weights or more.
         bounds (tuple): `(low, high)`, as two numbers or two arrays of the start's shape. `None` or
             `inf` leaves a side open. The function never sees a point outside.
         constraints (Callable): Takes a point and returns numbers, which must all be at most 0.

@@ -12,6 +12,7 @@ from neuroevo.engines import Compute
 from neuroevo.logs.board import Board, picture_strip
 from neuroevo.logs.folder import FolderLostError, RunFolder
 from neuroevo.logs.metrics import MetricsWriter
+from neuroevo.networks.perturbed import LARGE
 from neuroevo.playing.replay import only_in_another_process
 from neuroevo.protocol.checkpoint import Checkpoint
 from neuroevo.protocol.evolution import Evolution, Report
@@ -23,8 +24,8 @@ from neuroevo_envs.core.errors import InputError, describe
 
 _SECONDS_BETWEEN_SAVES = 4
 _SECONDS_BETWEEN_PICTURES = 30
-_LARGE_CHAMPION, _LARGE_CHECKPOINT = 2**20, 2**22
-"""In numbers. No milestone keeps the first, and the second is saved only as time allows."""
+_LARGE_CHECKPOINT = 2**20
+"""One with so many numbers is saved only as time allows."""
 _MOST_TIME_FOR_SAVING = 0.1
 _TAGS = {
     "best_score": "validation/best_score",
@@ -47,7 +48,7 @@ class Recorder:
         self._started = time.perf_counter() - last.seconds
         self._began_at = self._saved_at = last.seconds
         self._has_large_champions = False
-        self._saved_best = last.agent
+        self._has_unsaved_best = False
         self._pictured_at = last.seconds
         self._seen_playing: Snapshot | None = None
         self._takes_pictures = self._experiment.pictures
@@ -85,6 +86,7 @@ class Recorder:
             self._board.scalars(generation, scalars)
         self._board.histograms(generation, report.histograms)
         self._keep_champion(generation)
+        self._has_unsaved_best |= bool(report.best)
         self.last = last
 
         try:
@@ -104,6 +106,7 @@ class Recorder:
         """Let the last champion compete for the best. A resume goes on as if it had not."""
         if self.last.generation and (best := self._evolution.conclude()):
             self.last = self.last.concluded(best | {"generation": self.last.generation - 1})
+            self._has_unsaved_best = True
         if self._experiment.has_brief_generations and self._unlogged:
             generation, seconds = self.last.generation - 1, self.last.seconds
             self._board.scalars(generation, self._log_row(generation, seconds, self._unlogged))
@@ -178,9 +181,9 @@ class Recorder:
             self._metrics.amend(self.last.generation - 1, totals)
 
     def _save_best(self) -> None:
-        if self.last.agent is not self._saved_best:
+        if self._has_unsaved_best and self.last.agent:
             self._folder.save_best(self.last)
-            self._saved_best = self.last.agent
+            self._has_unsaved_best = False
 
     def _rescue(self) -> str:
         """Save the run in a new folder, and say where."""
@@ -201,7 +204,7 @@ class Recorder:
         if not (is_regular or (is_milestone and not self._has_large_champions)):
             return
         champion = self._evolution.champion()
-        self._has_large_champions = numbers_in(champion) >= _LARGE_CHAMPION
+        self._has_large_champions = numbers_in(champion) >= LARGE
         if self._has_large_champions and not (is_regular and generation):
             return
         if is_milestone:

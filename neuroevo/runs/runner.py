@@ -1,6 +1,7 @@
 """Driving an evolution from its start, or from a checkpoint, until it stops."""
 
 import _thread
+import copy
 import math
 import threading
 import warnings
@@ -64,12 +65,14 @@ class Runner:
                 evolution.keep_journal(folder.place / layout.JOURNAL)
                 followers.begin(folder.path, first)
                 folder.rewind(first, is_saved=True)
-                return self._evolve(folder, first, evolution)
+                with Recorder(folder, first, evolution, self.compute) as recorder:
+                    del first, source  # a large model's would stay in memory for the whole run
+                    return self._evolve(folder, recorder, evolution)
 
     def resume(self, folder: RunFolder, last: Checkpoint, experiment: Experiment) -> Run:
-        """Continue from `last`, with the settings of `experiment`."""
+        """Continue from `last`, with the settings of `experiment`. It leaves `last` empty."""
         with torch_threads(1), closing(experiment.begin(self.compute)) as evolution:
-            last = replace(last.unconcluded(), experiment=experiment)
+            last = replace(_moved(last).unconcluded(), experiment=experiment)
             last.restore(evolution)
             evolution.score_with(self.fitness)
             evolution.keep_journal(journal := folder.place / layout.JOURNAL)
@@ -80,30 +83,30 @@ class Runner:
                 _note_new_score(last.agent["score"], best["score"])
                 last = replace(last, agent=best, state=evolution.state())
             folder.rewind(last)
-            return self._evolve(folder, last, evolution)
+            with Recorder(folder, last, evolution, self.compute) as recorder:
+                del last
+                return self._evolve(folder, recorder, evolution)
 
-    def _evolve(self, folder: RunFolder, last: Checkpoint, evolution: Evolution) -> Run:
+    def _evolve(self, folder: RunFolder, recorder: Recorder, evolution: Evolution) -> Run:
         # Outside the engines torch has one thread: more would only spin, and change how sums round.
-        deadline = last.seconds + (math.inf if self.max_seconds is None else self.max_seconds)
+        allowed = math.inf if self.max_seconds is None else self.max_seconds
+        deadline = recorder.last.seconds + allowed
         evolution.is_watched = self.is_watched
-        with Recorder(folder, last, evolution, self.compute) as recorder:
-            run = Run.of(folder.path, last, self.compute, evolution, {})
-            with _concluding_if_cut_short(recorder, evolution):
-                stop = self._call_back(run)
-                while not (stop or run.is_over):
-                    at_most = recorder.generations_until_due()
-                    followers.announce(at_most)
-                    report = evolution.advance(at_most)
-                    recorder.record(report)
-                    run = Run.of(
-                        folder.path, recorder.last, self.compute, evolution, report.metrics
-                    )
-                    stop = self._call_back(run) or run.seconds >= deadline
-            followers.announce(0)
-            recorder.conclude()
-            run = replace(run, last=recorder.last, env_steps=evolution.env_steps)
-            followers.end(run.last)
-            recorder.picture_best()
+        run = Run.of(folder.path, recorder.last, self.compute, evolution, {})
+        with _concluding_if_cut_short(recorder, evolution):
+            stop = self._call_back(run)
+            while not (stop or run.is_over):
+                at_most = recorder.generations_until_due()
+                followers.announce(at_most)
+                report = evolution.advance(at_most)
+                recorder.record(report)
+                run = Run.of(folder.path, recorder.last, self.compute, evolution, report.metrics)
+                stop = self._call_back(run) or run.seconds >= deadline
+        followers.announce(0)
+        recorder.conclude()
+        run = replace(run, last=recorder.last, env_steps=evolution.env_steps)
+        followers.end(run.last)
+        recorder.picture_best()
         return run
 
     def _call_back(self, run: Run) -> bool:
@@ -128,6 +131,14 @@ def _concluding_if_cut_short(recorder: Recorder, evolution: Evolution) -> Iterat
                 finally:
                     alarm.cancel()
         raise
+
+
+def _moved(last: Checkpoint) -> Checkpoint:
+    """Its contents pass to a new one, so that whoever read it keeps no old weights in memory."""
+    moved = replace(last, agent=copy.copy(last.agent), state=copy.copy(last.state))
+    for contents in filter(None, (last.agent, last.state)):
+        contents.clear()
+    return moved
 
 
 def _note_new_score(before: float, now: float) -> None:

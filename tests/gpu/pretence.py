@@ -13,8 +13,12 @@ from torch._C import _functorch as functorch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from neuroevo.networks.low_rank import LowRank
+
 GPU, CPU = torch.device("cuda", 0), torch.device("cpu")
 _INDEXING = ("__getitem__", "__setitem__")
+_ACROSS_DEVICES = ("copy_", "_has_compatible_shallow_copy_type", "__set__")
+"""`Module.to` uses the last two."""
 
 
 @contextmanager
@@ -37,6 +41,8 @@ def pretend_gpu():
 
 
 def _storage(tensor):
+    if isinstance(tensor, LowRank):
+        tensor = tensor.shared
     while functorch.is_functorch_wrapped_tensor(tensor):
         tensor = functorch.get_unwrapped(tensor)
     return tensor.untyped_storage()
@@ -95,7 +101,7 @@ class _Rules(TorchFunctionMode):
 def _check(name, device, tensors, generators):
     if any(generator.device != (device or CPU) for generator in generators):
         raise RuntimeError(f"{name} got a generator of another device")
-    if device != GPU or name == "copy_":
+    if device != GPU or name in _ACROSS_DEVICES:
         return
     if name in ("numpy", "__array__"):
         raise TypeError("a tensor on the GPU cannot become a NumPy array")
@@ -115,4 +121,5 @@ def _moved(name, args, kwargs):
             device = _named(each)
         elif isinstance(each, torch.dtype):
             dtype = each
-    return _placed(tensor.to(dtype, copy=device != _device(tensor)), device)
+    is_copy = kwargs.get("copy") or device != _device(tensor)
+    return _placed(tensor.to(dtype, copy=is_copy), device)

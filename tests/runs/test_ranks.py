@@ -52,6 +52,17 @@ RUNS = {
         "engine": "torch",
         "set": {"algorithm.population": 10, "validation.episodes": 5, "pictures": False},
     },
+    "low-rank noise": {
+        "env": "CartPole-v1",
+        "set": {
+            "policy.hidden": [512, 512],
+            "algorithm.population": 4,
+            "env.max_episode_steps": 12,
+            "fitness.episodes": 1,
+            "validation.episodes": 1,
+            "pictures": False,
+        },
+    },
     "instances that share state late": {
         "env": "tests.habits:LateSharer",
         "engine": "torch",

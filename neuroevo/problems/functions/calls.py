@@ -114,7 +114,8 @@ class Calls:
         assert self._together
         self.count += 1
         try:
-            rows = self._together.values(copies, batch)
+            with warnings.catch_warnings(action="ignore"):  # torch's, of a pass that may not serve
+                rows = self._together.values(copies, batch)
             self.is_together = rows.shape[1:] == row.shape and np.allclose(
                 rows, row, _TOLERANCE, _TOLERANCE**2, equal_nan=True
             )

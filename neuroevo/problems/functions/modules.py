@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from neuroevo.algorithms.box import Box, Variables
 from neuroevo.algorithms.noise import Samples
+from neuroevo.networks.factors import Factoring
 from neuroevo.networks.perturbed import Own, Perturbed, hollow
 from neuroevo.problems.functions.spaces import Points, Space
 from neuroevo.protocol.snapshot import Snapshot, prefixed, under
@@ -36,7 +37,7 @@ class Modules(Space):
             raise InputError(f"{type(module).__name__} has no parameters to evolve")
         self.template = hollow(module, free)
         """Its evolved parameters hold no weights."""
-        self._free = {name: self.template.get_parameter(name).detach() for name in free}
+        self._free = {k: v for k, v in _tensors_of(self.template).items() if k in free}
         self.shapes = [each.shape for each in free.values()]
         self._sizes = [each.numel() for each in free.values()]
         self.weight_count = sum(each.numel() for each in module.parameters())
@@ -77,7 +78,8 @@ class Modules(Space):
         """All of those genomes as points. It knows nothing of bounds."""
         centre = self.points(samples.mean[None])
         means = {name: each[0] for name, each in self.parts(centre).items()}
-        perturbed = Perturbed(means, samples.noise.factoring, self._scales.tolist())
+        factoring = Factoring(self.shapes, samples.noise.factoring.rank)  # rank 0 knows no shapes
+        perturbed = Perturbed(means, factoring, self._scales.tolist())
         in_pairs = torch.arange(2 * samples.noise.pairs).view(2, -1).T.flatten()
         return Nearby(samples, perturbed, in_pairs)
 

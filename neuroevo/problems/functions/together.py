@@ -29,6 +29,8 @@ Batch = tuple[Any, ...]
 
 # A block's size is the same whatever the threads and ranks, so that sums round alike.
 _MODULES_AT_ONCE = 32
+_LEAST_BLOCKS = 8
+"""A large population takes larger blocks, whose products are faster, but leaves threads so many."""
 _PAIR = 2
 _CUDA_FACTOR = 32
 """A GPU takes blocks that are so many times larger."""
@@ -76,7 +78,8 @@ class Together:
         if not self.footprint:
             return _MODULES_AT_ONCE
         outputs = self.footprint.outputs * rows_in(batch)
-        most = min(_OUTPUTS_AT_ONCE / outputs, _MODULES_AT_ONCE)
+        population = 2 * points.samples.noise.pairs if isinstance(points, Nearby) else 0
+        most = min(_OUTPUTS_AT_ONCE / outputs, max(population / _LEAST_BLOCKS, _MODULES_AT_ONCE))
         most *= _CUDA_FACTOR if self._space.start.is_cuda else 1
         most = min(most, _WEIGHTS_AT_ONCE / self._weights_of_each(points))
         return max(int(most) // _PAIR, 1) * _PAIR

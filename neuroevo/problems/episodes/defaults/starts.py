@@ -36,6 +36,7 @@ def suited_to_start(
     changes = tables.merged({}, changes)
     if saved:
         experiment = _with_policy_of(saved, experiment, changes)
+    experiment.check_memory(compute.device)  # before any genome is made
     experiment = suited_to_size(experiment, changes)
     if not saved and isinstance(policy := experiment.built_policy, ModulePolicy):
         is_open = tables.get(tables.get(changes, "policy", {}), "outputs") is None
