@@ -105,7 +105,7 @@ def test_a_click_drops_a_disc_and_the_rival_replies_after_a_moment():
         [-1, 1, 1, 1],
         [0, 0, 0, 0],
     ]
-    assert "Game over, with a score of 1" in game.status()
+    assert "You won, with a score of 1" in game.status()
 
 
 def test_a_pettingzoo_env_is_played_from_each_seat_in_turn_and_its_mask_is_kept():

@@ -13,6 +13,8 @@ class Stalls(Settings):
         patience: The fewest generations that a search plays before it can count as stalled.
         after_steps: No search counts as stalled until the run has played this many steps. `--env`
             sets it to a third of its usual budget.
+        solved_score: A run whose best has validated at this score starts no more detours, and
+            goes on fine-tuning. `--env` sets it to the env's `reward_threshold`, if it has one.
         explore: After a stall, a novelty search looks for a fitter genome among new behaviours. If
             it finds one, a new search starts there. NEAT and networks of over 10,000 weights skip
             this.
@@ -22,5 +24,6 @@ class Stalls(Settings):
     enabled: bool = False
     patience: int = Field(30, ge=6)
     after_steps: int = Field(0, ge=0)
+    solved_score: float | None = None
     explore: bool = True
     restart: bool = True

@@ -64,11 +64,16 @@ class Versus:
         self.controls = self._steering.controls
         self.frames_per_second = self._steering.frames_per_second
         self.takes_space = self.controls.takes_space
-        self.steps, self.score = 0, 0.0
+        self.steps, self._scores = 0, dict.fromkeys(names, 0.0)
         self._refused, self._clicked = False, None
         self._pause = self._waited = math.ceil(_SECONDS_TO_REPLY * self.frames_per_second)
         with blaming(self._name):
             self.env.reset(seed=seed)
+            if self._game and not (self._is_in_turns or isinstance(player, FunctionPlayer)):
+                # An agent's first move compiles it, which would freeze a game under way.
+                other = (seat + 1) % len(names)
+                seen, info = self.env.observe(names[other]), self.env.infos[names[other]]
+                player.mover(other, seed)(seen, info)
             if not self._is_in_turns:
                 self._play_others()
 
@@ -106,12 +111,23 @@ class Versus:
         shown = self._game.seat_names if self._game else ()
         state = f"You are {shown[names.index(self._you)] if shown else self._you}"
         if not self.env.agents:
-            state = f"Game over, with a score of {canvas.figure(self.score)}"
+            state = f"{self._outcome()}, with a score of {canvas.figure(self.score)}"
         elif self._refused:
             state = "That move is not allowed"
         elif not (self.steps or self._is_in_turns):
             state += ". A key starts"
         return f"Seed {self._seed}   {state}"
+
+    def _outcome(self) -> str:
+        """Only where the scores sum to zero is it plain that the seats are rivals."""
+        others = max(score for name, score in self._scores.items() if name != self._you)
+        if self.score == others or sum(self._scores.values()):
+            return "Game over"
+        return "You won" if self.score > others else "You lost"
+
+    @property
+    def score(self) -> float:
+        return self._scores[self._you]
 
     @property
     def _is_your_move(self) -> bool:
@@ -151,7 +167,8 @@ class Versus:
         """Agents that have finished then leave."""
         env, self._waited = self.env, 0
         env.step(action)
-        self.score += float(env.rewards.get(self._you, 0))
+        for name, reward in env.rewards.items():
+            self._scores[name] += float(reward)
         while env.agents and any(env.last(observe=False)[2:4]):
             env.step(None)
 

@@ -106,6 +106,11 @@ def test_detours_that_fail_lose_nothing_and_the_leader_goes_on(train_on):
     assert is_back(run)
 
 
+def test_a_run_that_has_solved_its_env_takes_no_detour(train_on):
+    assert not train_on(TwoHills, DETOURS | {"stalls.solved_score": -1}, generations=30).events
+    assert experiment_for("Acrobot-v1", {})["stalls"]["solved_score"] == -100
+
+
 def test_a_run_is_left_alone_at_first(train_on):
     assert not train_on(TwoHills, DETOURS | {"stalls.after_steps": 1000}, generations=30).events
 

@@ -4,6 +4,7 @@ It follows from the env's spaces, its engine and a seeded probe of the envs that
 and never from its name or from a timing.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -61,9 +62,16 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
     for key in _GIVES_WAY.keys() & asked.keys():
         table = tables.merged(table, _GIVES_WAY[key])
     table = _with_policy(for_kind(table, envs[0], kind, asked), policy)
-    # Many a search begins on a plateau that it would soon leave by itself.
-    table["stalls"] = {"enabled": kind in _CLIMBERS, "after_steps": table["max_env_steps"] // 3}
+    table["stalls"] = _stalls(task, kind, table["max_env_steps"])
     return tables.merged(table, _lowered_floors(table, asked))
+
+
+def _stalls(task: Task, kind: str, budget: int) -> Table:
+    """Many a search begins on a plateau that it would soon leave by itself."""
+    stalls: Table = {"enabled": kind in _CLIMBERS, "after_steps": budget // 3}
+    threshold = getattr(task.recipe.source, "reward_threshold", None)
+    is_given = threshold is not None and math.isfinite(threshold)
+    return stalls | {"solved_score": float(threshold)} if is_given else stalls
 
 
 def _with_policy(table: Table, policy: str) -> Table:

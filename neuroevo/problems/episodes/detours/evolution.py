@@ -78,10 +78,14 @@ class WithDetours(AskTell):
         is_early = self.env_steps < max(detours.next_from, stalls.after_steps)
         if is_early or len(leader.history) < stalls.patience or not (explores or stalls.restart):
             return
-        if (own := Trend.of(leader.history, stalls.patience)).has_stalled:
+        own = Trend.of(leader.history, stalls.patience)
+        if own.has_stalled and not self._is_solved(stalls):
             self._validate(report)
             self._note(f"search {leader.number} has levelled off at a fitness of {own.level:,.4g}")
             self._begin_detour(stalls)
+
+    def _is_solved(self, stalls: Stalls) -> bool:
+        return stalls.solved_score is not None and self.problem.best_score >= stalls.solved_score
 
     def _begin_detour(self, stalls: Stalls) -> None:
         detours = self._detours
@@ -147,7 +151,7 @@ class WithDetours(AskTell):
         detours = self._detours
         turn = (self.env_steps - detours.began) * detours.failures
         detours.failures += 1
-        if turn:
+        if turn or self._is_solved(stalls):
             detours.next_from = self.env_steps + turn
             self._note(f"search {self._leader.number} goes on")
             self._hand_to(self._leader)
