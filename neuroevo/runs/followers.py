@@ -40,7 +40,7 @@ def end(last: Checkpoint) -> None:
 def follow(compute: Compute, fitness: FitnessFunction | None, code: Given) -> Run:
     """The other side of `begin`, `announce` and `end`."""
     path = Path(os.fsdecode(ranks.broadcast_bytes()))
-    last = _receive_last(path, code)
+    last, place = _receive_last(path, code), path.absolute()
     compute = compute.model_copy(update={"engine": last.experiment.engine})
     with torch_threads(1), closing(last.experiment.begin(compute)) as evolution:
         evolution.restore(last.state or {})
@@ -54,7 +54,8 @@ def follow(compute: Compute, fitness: FitnessFunction | None, code: Given) -> Ru
         if evolution.generation:
             evolution.conclude()
         last = _receive_last(path, code)
-        return replace(Run.of(path, last.unconcluded(), compute, evolution, metrics), last=last)
+        run = Run.of(path, place, last.unconcluded(), compute, evolution, metrics)
+        return replace(run, last=last)
 
 
 def _receive_last(run: Path, code: Given) -> Checkpoint:

@@ -54,11 +54,14 @@ class Run(Generic[Best]):
     env_steps: int
     metrics: dict[str, float]
     is_over: bool
+    _place: Path
+    """`path` in full, since an env may change the current folder."""
 
     @classmethod
     def of(
         cls,
         path: Path,
+        place: Path,
         last: Checkpoint,
         compute: Compute,
         evolution: Evolution,
@@ -66,7 +69,7 @@ class Run(Generic[Best]):
     ) -> Self:
         is_over = evolution.is_over or last.is_complete(evolution.env_steps)
         return cls(
-            path, last, compute, evolution.engine_name, evolution.env_steps, metrics, is_over
+            path, last, compute, evolution.engine_name, evolution.env_steps, metrics, is_over, place
         )
 
     @property
@@ -124,7 +127,7 @@ class Run(Generic[Best]):
     @property
     def history(self) -> dict[str, NDArray[Any]]:
         """The columns of metrics.csv up to this generation, as `pandas.DataFrame` takes them."""
-        columns = read_metrics(self.path) if self.generations else {}
+        columns = read_metrics(self._place) if self.generations else {}
         return {
             name: values[columns["generation"] < self.generations].astype(
                 int if name in ("generation", "env_steps") else float
@@ -179,7 +182,7 @@ class Run(Generic[Best]):
         }
         png = io.BytesIO()
         try:
-            overview.with_curves(self.path, "generation", self.last).savefig(png, dpi=80)
+            overview.with_curves(self._place, "generation", self.last).savefig(png, dpi=80)
         except InputError:  # it has no generation yet, or its folder is gone
             return html.table(facts)
         return html.table(facts) + html.image(png.getvalue(), "png", "learning curves")

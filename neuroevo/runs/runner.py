@@ -92,7 +92,7 @@ class Runner:
         allowed = math.inf if self.max_seconds is None else self.max_seconds
         deadline = recorder.last.seconds + allowed
         evolution.is_watched = self.is_watched
-        run = Run.of(folder.path, recorder.last, self.compute, evolution, {})
+        run = Run.of(folder.path, folder.place, recorder.last, self.compute, evolution, {})
         with _concluding_if_cut_short(recorder, evolution):
             stop = self._call_back(run)
             while not (stop or run.is_over):
@@ -100,7 +100,14 @@ class Runner:
                 followers.announce(at_most)
                 report = evolution.advance(at_most)
                 recorder.record(report)
-                run = Run.of(folder.path, recorder.last, self.compute, evolution, report.metrics)
+                run = Run.of(
+                    folder.path,
+                    folder.place,
+                    recorder.last,
+                    self.compute,
+                    evolution,
+                    report.metrics,
+                )
                 stop = self._call_back(run) or run.seconds >= deadline
         followers.announce(0)
         recorder.conclude()

@@ -106,7 +106,7 @@ def test_a_game_is_drawn_with_the_draws_that_it_was_scored_with():
     envs = RenderingEnvs(Task(habits.Unseeded).recipe)
     firsts = [envs.open(seed, seed)[0] for seed in (3, 4)]
     dice = random.Random(3)
-    assert [*firsts[0], *envs.step(3, 0)[0]] == [np.float32(dice.random()) for _ in range(4)]
+    assert [*firsts[0], *envs.play(3, [0])[0]] == [np.float32(dice.random()) for _ in range(4)]
 
 
 def test_a_factory_may_give_the_same_instance_each_time(train_on):

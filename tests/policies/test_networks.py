@@ -55,7 +55,7 @@ def test_a_move_rater_needs_a_row_for_each_action():
 
 @pytest.mark.parametrize("name", ACTIVATIONS)
 def test_a_compiled_activation_matches_torchs(name):
-    module, on_lanes = ACTIVATIONS[name]
+    module, on_lanes, _ = ACTIVATIONS[name]
 
     def activate(values):
         for start in range(0, len(values), WIDTH):

@@ -186,9 +186,10 @@ for (const call of {json.dumps(calls)})
     assert all(words in line for words, line in zip(expected, printed, strict=True))
 
 
-def test_javascript_refuses_undefined_which_it_would_take_for_a_number(tmp_path):
+@pytest.mark.parametrize("suffix", [JS])
+def test_javascript_refuses_undefined_which_it_would_take_for_a_number(suffix, tmp_path):
     agent = alone({"sees": "multi_discrete"}, "table")
-    export_source(Blueprint.of(actor_of(agent)), tmp_path / f"agent{JS}")
+    export_source(Blueprint.of(actor_of(agent)), tmp_path / f"agent{suffix}")
     program = """import { act } from "./agent.mjs";
 try { act([0, undefined, 6, 3]); } catch (error) { console.log(error.message); }"""
     printed = output_of(["node", "--input-type=module", "-e", program], tmp_path)
