@@ -11,8 +11,6 @@ from unittest.mock import Mock
 import pytest
 import torch
 
-from tests.gpu.pretence import pretend_gpu
-
 
 def pytest_configure(config):
     os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
@@ -53,6 +51,8 @@ def pytest_configure(config):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtestloop():
+    from tests.gpu.pretence import pretend_gpu  # it loads numba, which must first be configured
+
     with pretend_gpu():
         return (yield)
 

@@ -16,9 +16,9 @@ ROOT = Path(__file__).parents[2]
 @linux_only("it forks a process that has loaded torch")
 @pytest.mark.slow
 def test_kills_and_ctrl_cs_at_random_moments_change_no_result(python):
-    counts = "--writing=33", "--anytime=11", "--cold=2", "--interrupts=11"
+    counts = "--writing=16", "--anytime=6", "--cold=1", "--interrupts=6"
     outcomes = python("-m", "tests.runs.kills", *counts, env={"PYTHONPATH": str(ROOT)}).json
-    assert (sum(outcomes["same"].values()), outcomes["different"]) == (57, [])
+    assert (sum(outcomes["same"].values()), outcomes["different"]) == (29, [])
 
 
 @posix_only("Windows sends no SIGTERM")

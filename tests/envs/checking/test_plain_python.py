@@ -50,6 +50,7 @@ def test_a_users_rules_can_print_and_be_traced_while_they_train(python, tmp_path
         called = set()
         sys.setprofile(lambda frame, *_: called.add(frame.f_code))
         small = "--generations=1", "--set=algorithm.population=4"
+        small += "--set=validation.episodes=2", "--set=validation.fresh_episodes=2"
         run("train", ["--env={env_id}", *small, "--out=run"])
         sys.setprofile(None)
         run("render", ["run", "--trust", "--out=game.gif"])
