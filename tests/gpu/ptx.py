@@ -32,7 +32,7 @@ def compile_case(name):
         ptx = library.get_asm_str()
         found["cached"] = bool(kernel.dispatcher.stats.cache_hits)
         found["machine_code_bytes"] = len(library.get_cubin().code)
-        found["called"] = sorted(set(re.findall(r"\bcall[.\w]*\s+(?:\(.*?\),\s*)?(\w+)", ptx)))
+        found["called"] = sorted(set(re.findall(r"\bcall[.\w]* (?:\(.*?\),)?\s*([^\W\d]\w*)", ptx)))
         found["instructions"] = sorted(set(re.findall(r"^\s+(?:@\S+ )?([a-z]+)[.\s]", ptx, re.M)))
 
     cuda_kernel.Kernel.bind = lambda kernel, _, buffers: partial(launch, kernel, buffers)

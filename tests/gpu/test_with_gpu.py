@@ -40,7 +40,9 @@ def fused(agent, device="cuda"):
 
 
 def table(episodes):
-    return torch.stack([episodes[name].cpu() for name in sorted(episodes)])
+    """[results, genomes, episodes], with a row for each item of a result that is a vector."""
+    columns = [torch.atleast_3d(episodes[name].cpu()).flatten(2) for name in sorted(episodes)]
+    return torch.cat(columns, 2).movedim(2, 0)
 
 
 @pytest.mark.parametrize(
