@@ -180,7 +180,7 @@ def test_compiled_code_clips_a_modules_actions_as_torch_does(space, outputs):
     actions, scores = Actions(space, outputs), torch.tensor([[2, -3, 0.3], [-7, 5, -1.5]])
     pick, found = actions.compile_highest(), scores.numpy().copy()
     for row in found:
-        pick(row, 0)
+        pick(row, 0, np.empty(0))
     np.testing.assert_array_equal(found, actions.decode(scores))
 
 
