@@ -117,7 +117,8 @@ def test_most_of_a_bonus_for_living_is_taken_from_the_fitness_only():
 
 def test_a_small_robot_gets_cma_unless_a_setting_of_ars_is_asked_for():
     small = defaults(Robot, env__bonus=5.0)
-    assert (small.algorithm.kind, small.fitness.formula) == ("cma", "reward - 5 * steps")
+    assert small.algorithm.kind == "cma"
+    assert small.fitness.formula == "reward - 5 * steps + 0.5 * min(steps, 200)"
     assert defaults(Robot, env__bonus=5.0, algorithm__learning_rate=0.1).algorithm.kind == "ars"
 
 

@@ -81,6 +81,7 @@ _MAX_VALUES_ALWAYS_SCALED = 400
 _STEPS_TO_SEE_INPUTS, _HARDLY_MOVES, _FAR_OUTSIDE = 200, 0.05, 3
 _BONUS_TAKEN = 0.9
 """The rest of a bonus for living keeps a robot from throwing itself forward."""
+_STEPS_WITH_BONUS = 200
 
 
 def usual(task: Task, rewards: Rewards) -> Table:
@@ -97,7 +98,8 @@ def usual(task: Task, rewards: Rewards) -> Table:
     for part in (recipe, _COMPILED) if task.compiled else (_IN_PYTHON, recipe):
         table = tables.merged(table, part)
     if rewards.for_living:
-        table = _less_a_step(table, _BONUS_TAKEN * rewards.for_living)
+        formula = f"reward - {_BONUS_TAKEN * rewards.for_living:.2g} * steps"
+        table = tables.merged(table, {"fitness.formula": formula})
     if not task.compiled and task.has_foreign_vector_env:
         sizes = {
             key: tables.flattened(table)[key] for key in ("max_env_steps", "algorithm.population")
@@ -149,12 +151,14 @@ def is_a_small_robot(task: Task, rewards: Rewards) -> bool:
 
 
 def for_a_small_robot(usual: Table, rewards: Rewards) -> Table:
-    """CMA-ES learns which steps topple it. Standing still then has to earn nothing."""
-    return _less_a_step(usual, rewards.for_living) | {"algorithm": _CMA}
+    """CMA-ES learns which steps topple it, and soon finds how to stand still, or else to dive.
 
-
-def _less_a_step(table: Table, cost: float) -> Table:
-    return tables.merged(table, {"fitness.formula": f"reward - {cost:.2g} * steps"})
+    So the rest of the bonus is paid only for the first steps.
+    """
+    bonus = rewards.for_living
+    rest = f"{(1 - _BONUS_TAKEN) * bonus:.1g} * min(steps, {_STEPS_WITH_BONUS})"
+    formula = f"reward - {bonus:.2g} * steps + {rest}"
+    return tables.merged(usual, {"fitness.formula": formula}) | {"algorithm": _CMA}
 
 
 def _recipe(task: Task, rewards: Rewards) -> Table:
