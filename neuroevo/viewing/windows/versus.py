@@ -121,7 +121,7 @@ class Versus:
     def _outcome(self) -> str:
         """Only where the scores sum to zero is it plain that the seats are rivals."""
         others = max(score for name, score in self._scores.items() if name != self._you)
-        if self.score == others or sum(self._scores.values()):
+        if self.score == others or sum(self._scores.values()) != 0:
             return "Game over"
         return "You won" if self.score > others else "You lost"
 

@@ -70,8 +70,9 @@ def _stalls(task: Task, kind: str, budget: int) -> Table:
     """Many a search begins on a plateau that it would soon leave by itself."""
     stalls: Table = {"enabled": kind in _CLIMBERS, "after_steps": budget // 3}
     threshold = getattr(task.recipe.source, "reward_threshold", None)
-    is_given = threshold is not None and math.isfinite(threshold)
-    return stalls | {"solved_score": float(threshold)} if is_given else stalls
+    if threshold is not None and math.isfinite(threshold):
+        stalls["solved_score"] = float(threshold)
+    return stalls
 
 
 def _with_policy(table: Table, policy: str) -> Table:
