@@ -58,7 +58,7 @@ def experiment_for(env: Any, changes: Mapping[str, Any]) -> Table:
     if is_open and recipes.is_a_small_robot(envs[0], paid) and _has_keys(CMASettings, asked):
         table = recipes.for_a_small_robot(table, paid)
     elif kind == "ars" or (is_open and _has_keys(ARSSettings, asked)):
-        table = recipes.for_ars(table, has_our_mlp=has_our_mlp)
+        table = recipes.for_ars(table, paid, has_our_mlp=has_our_mlp)
     for key in _GIVES_WAY.keys() & asked.keys():
         table = tables.merged(table, _GIVES_WAY[key])
     table = _with_policy(for_kind(table, envs[0], kind, asked), policy)

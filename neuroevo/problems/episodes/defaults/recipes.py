@@ -82,6 +82,10 @@ _STEPS_TO_SEE_INPUTS, _HARDLY_MOVES, _FAR_OUTSIDE = 200, 0.05, 3
 _BONUS_TAKEN = 0.9
 """The rest of a bonus for living keeps a robot from throwing itself forward."""
 _STEPS_WITH_BONUS = 200
+_FIRST_PENALTY, _LAST_PENALTY, _STEPS_WITH_PENALTY = 0.5, 0.05, 400
+"""Shares of a penalty for falling. With all of it a robot stands still, and with none it dives."""
+_ARS_POPULATION_WITH_FALLS = 32
+"""With fewer, lucky falls steer the search."""
 
 
 def usual(task: Task, rewards: Rewards) -> Table:
@@ -97,8 +101,7 @@ def usual(task: Task, rewards: Rewards) -> Table:
     recipe = _recipe(task, rewards)
     for part in (recipe, _COMPILED) if task.compiled else (_IN_PYTHON, recipe):
         table = tables.merged(table, part)
-    if rewards.for_living:
-        formula = f"reward - {_BONUS_TAKEN * rewards.for_living:.2g} * steps"
+    if formula := _formula(rewards):
         table = tables.merged(table, {"fitness.formula": formula})
     if not task.compiled and task.has_foreign_vector_env:
         sizes = {
@@ -114,6 +117,17 @@ def usual(task: Task, rewards: Rewards) -> Table:
     return table
 
 
+def _formula(rewards: Rewards) -> str | None:
+    """Fitness, where the env's own reward would teach a robot to stand still."""
+    if rewards.for_living:
+        return f"reward - {_BONUS_TAKEN * rewards.for_living:.2g} * steps"
+    if penalty := rewards.for_falling:
+        first, last = _FIRST_PENALTY * penalty, _LAST_PENALTY * penalty
+        fading = f"{first:.3g} * (steps / {_STEPS_WITH_PENALTY} - 1)"
+        return f"sum(max(reward, min({fading}, -{last:.3g})))"
+    return None
+
+
 def suits_a_linear_policy(task: Task, rewards: Rewards) -> bool:
     if (
         task.compiled
@@ -125,9 +139,11 @@ def suits_a_linear_policy(task: Task, rewards: Rewards) -> bool:
     return bool(ends * _FOR_CONTROL["policy"]["hidden"][0] > _MAX_GENES_IN_PYTHON)
 
 
-def for_ars(usual: Table, *, has_our_mlp: bool) -> Table:
+def for_ars(usual: Table, rewards: Rewards, *, has_our_mlp: bool) -> Table:
     """`_ARS` suits a linear policy. A table, or our hidden layer, takes the ES's sigma."""
     policy, es, algorithm = usual["policy"], usual["algorithm"], _ARS.copy()
+    if rewards.for_falling:
+        algorithm["population"] = _ARS_POPULATION_WITH_FALLS
     if not has_our_mlp or policy["hidden"]:  # weights of zero would leave it nothing to learn from
         algorithm["initial_sigma"] = 0.1
     if policy.get("sample"):  # as with the ES, the best count most

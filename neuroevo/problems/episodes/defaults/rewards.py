@@ -5,6 +5,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from neuroevo.engines import Task
 from neuroevo.engines.probe.traits import SEED, playing, steps_of
@@ -19,6 +20,9 @@ _FORWARD_SPEEDS = ("info.x_velocity", "info.reward_forward", "info.forward_rewar
 """What Gymnasium's robots, and those made after them, call it."""
 _FOLLOWS_FROM = 0.5
 _STEPS_TO_SEE_ENDS, _BRIEF_UP_TO = 40, 4
+_STEPS_TO_SEE_A_FALL = 200
+_LARGEST_OTHER_REWARD, _LARGEST_COST_OF_LIVING = 0.02, 0.0005
+"""For a step, as shares of a penalty for falling."""
 
 
 class Rewards(NamedTuple):
@@ -28,13 +32,18 @@ class Rewards(NamedTuple):
     """What a robot whose task is to travel gets for a step of standing still. Otherwise 0."""
     is_brief: bool
     """Whether random play ends within a few steps, as in a game of cards or dice."""
+    for_falling: float = 0
+    """The size of a penalty that ends an episode and dwarfs all other rewards. Otherwise 0."""
 
 
 def of(tasks: Sequence[Task]) -> Rewards:
-    """Those of the first env. One formula serves them all, so the bonus is the least of any."""
+    """Those of the first env. One formula serves them all, so it must suit each of the others."""
     first = _of(tasks[0])
-    others = [_of(task).for_living for task in tasks[1:] if first.for_living]
-    return first._replace(for_living=min([first.for_living, *others]))
+    each = [first, *(_of(task) for task in tasks[1:] if first.for_living or first.for_falling)]
+    penalties = [one.for_falling for one in each]
+    return first._replace(
+        for_living=min(one.for_living for one in each), for_falling=max(penalties) * all(penalties)
+    )
 
 
 def _of(task: Task) -> Rewards:
@@ -45,10 +54,28 @@ def _of(task: Task) -> Rewards:
     is_brief = ends * _BRIEF_UP_TO >= _STEPS_TO_SEE_ENDS
     at_rest = rewards(_STEPS_AT_REST, spread=0)
     is_dense = bool(np.mean(np.diff(at_rest) != 0) >= _DENSE_FROM)
-    if is_brief or not is_dense or (usual := float(np.median(at_rest))) <= np.std(at_rest):
+    if is_brief or not is_dense:
         return Rewards(is_dense, 0, is_brief)
-    most = max(max(rewards(_RANDOM_STEPS, spread)) for spread in _SPREADS)
-    return Rewards(is_dense, usual * (most > _UPSIDE * usual and _pays_for_travel(task)), is_brief)
+    if (usual := float(np.median(at_rest))) > np.std(at_rest):
+        most = max(max(rewards(_RANDOM_STEPS, spread)) for spread in _SPREADS)
+        if most > _UPSIDE * usual and _pays_for_travel(task):
+            return Rewards(is_dense, usual, is_brief)
+    return Rewards(is_dense, 0, is_brief, _penalty_for_falling(task))
+
+
+def _penalty_for_falling(task: Task) -> float:
+    """0 if living has a cost, since only the penalty then keeps an agent from giving up."""
+    if task.compiled or not isinstance(task.action_space, Box):
+        return 0
+    steps = steps_of(task.recipe, _STEPS_TO_SEE_A_FALL, spread=0)
+    ends = np.array([step.reward for step in steps if step.has_ended])
+    others = np.array([step.reward for step in steps if not step.has_ended])
+    if not (len(ends) and len(others)):
+        return 0
+    penalty = -float(ends.max())
+    dwarfs_others = np.abs(others).max() < _LARGEST_OTHER_REWARD * penalty
+    is_living_free = others.max() > 0 and others.mean() > -_LARGEST_COST_OF_LIVING * penalty
+    return penalty if dwarfs_others and is_living_free else 0
 
 
 def _pays_for_travel(task: Task) -> bool:
