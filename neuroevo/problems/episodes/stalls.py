@@ -11,6 +11,8 @@ class Stalls(Settings):
     Attributes:
         enabled: Notice stalls, and act on them. `--env` turns it on.
         patience: The fewest generations that a search plays before it can count as stalled.
+        tolerance: A gain counts as none below this share of the search's whole gain, or of the
+            spread among its genomes if that is more. Raise it to try more starts.
         after_steps: No search counts as stalled until the run has played this many steps. `--env`
             sets it to a third of its usual budget.
         solved_score: A run whose best has validated at this score starts no more detours, and
@@ -23,6 +25,7 @@ class Stalls(Settings):
 
     enabled: bool = False
     patience: int = Field(30, ge=6)
+    tolerance: float = Field(0.01, ge=0, lt=1)
     after_steps: int = Field(0, ge=0)
     solved_score: float | None = None
     explore: bool = True

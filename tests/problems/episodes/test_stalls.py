@@ -8,6 +8,7 @@ import neuroevo
 from neuroevo.problems.episodes.defaults import experiment_for
 from neuroevo.problems.episodes.detours import trend
 from neuroevo.problems.episodes.detours.trend import Trend
+from neuroevo.problems.episodes.stalls import Stalls
 from neuroevo_envs.core.errors import InputError
 from tests.runs.outcomes import contents
 
@@ -42,11 +43,11 @@ TIMID = {
 DETOURS = TIMID | {"stalls": {"enabled": True, "patience": 6}}
 
 
-def trend_of(means, spread=1.0):
+def trend_of(means, spread=1.0, **stalls):
     history = trend.no_history()
     for mean in means:
         history = trend.extended(history, torch.tensor([mean - spread, mean + spread]))
-    return Trend.of(history, patience=30)
+    return Trend.of(history, Stalls(**stalls))
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-6, 0), (1e6, 0), (1, -1e6)])
@@ -54,6 +55,12 @@ def test_a_stall_is_read_from_the_shape_of_the_curve_and_not_its_units(scale, sh
     rising = np.arange(100.0)
     assert not trend_of(rising * scale + shift, scale).has_stalled
     assert trend_of(rising.clip(max=40) * scale + shift, scale).has_stalled
+
+
+def test_a_larger_tolerance_counts_a_slow_gain_as_a_stall():
+    creeping = np.arange(100.0).clip(max=40) + 0.1 * np.arange(100)
+    assert not trend_of(creeping).has_stalled
+    assert trend_of(creeping, tolerance=0.1).has_stalled
 
 
 def test_noise_that_could_hide_a_gain_is_no_stall():

@@ -78,7 +78,7 @@ class WithDetours(AskTell):
         is_early = self.env_steps < max(detours.next_from, stalls.after_steps)
         if is_early or len(leader.history) < stalls.patience or not (explores or stalls.restart):
             return
-        own = Trend.of(leader.history, stalls.patience)
+        own = Trend.of(leader.history, stalls)
         if own.has_stalled and not self._is_solved(stalls):
             self._validate(report)
             self._note(f"search {leader.number} has levelled off at a fitness of {own.level:,.4g}")
@@ -93,7 +93,7 @@ class WithDetours(AskTell):
         if not (stalls.explore and searches.can_scout(self._settings)):
             self._challenge()
             return
-        own = Trend.of(self._leader.history, stalls.patience)
+        own = Trend.of(self._leader.history, stalls)
         earlier = -math.inf if detours.record is None else detours.record
         detours.record = max(own.peak + own.negligible, earlier)
         detours.scouting_ends = self.generation + stalls.patience * (1 + detours.failures)
@@ -105,7 +105,7 @@ class WithDetours(AskTell):
         detours = self._detours
         assert detours.record is not None
         if (highest := float(self._fitness.nan_to_num(-math.inf).max())) > detours.record:
-            margin = Trend.of(self._leader.history, stalls.patience).negligible
+            margin = Trend.of(self._leader.history, stalls).negligible
             detours.record, detours.has_find = highest + margin, True
             detours.scouting_ends = max(detours.scouting_ends, self.generation + stalls.patience)
         if self.generation < detours.scouting_ends:
@@ -136,7 +136,7 @@ class WithDetours(AskTell):
         challenger = self._playing
         if len(challenger.history) < stalls.patience:
             return
-        own, leaders = (Trend.of(s.history, stalls.patience) for s in (challenger, self._leader))
+        own, leaders = (Trend.of(s.history, stalls) for s in (challenger, self._leader))
         if own.is_ahead_of(leaders):
             self._leader, self._detours.failures = challenger, 0
             self._note(

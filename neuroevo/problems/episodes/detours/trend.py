@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_SMALL_SHARE = 0.01
-"""A gain is negligible below this share of the search's whole gain, or of its genomes' spread."""
+from neuroevo.problems.episodes.stalls import Stalls
+
 _WINDOWS_OF_HOPE = 6
 _FIRST_GENERATIONS = 3
 _LARGEST = 1e150
@@ -43,15 +43,15 @@ class Trend(NamedTuple):
     """A difference in fitness that does not count."""
 
     @classmethod
-    def of(cls, history: Tensor, patience: int) -> Self:
-        """`history` has at least `patience` rows."""
+    def of(cls, history: Tensor, stalls: Stalls) -> Self:
+        """`history` has at least `stalls.patience` rows."""
         means, spreads, highs = history.numpy().T
-        window = max(len(means) // 4, patience // 3)
+        window = max(len(means) // 4, stalls.patience // 3)
         level, before = means[-window:].mean(), means[-2 * window : -window].mean()
         error = np.diff(means[-2 * window :]).std() / window**0.5
         scale = max(level - means[:_FIRST_GENERATIONS].mean(), spreads[-window:].mean())
         peak, gain = np.median(highs[-window:]), level - before + error
-        return cls(*map(float, (level, peak, gain, error, _SMALL_SHARE * scale)))
+        return cls(*map(float, (level, peak, gain, error, stalls.tolerance * scale)))
 
     @property
     def has_stalled(self) -> bool:
