@@ -115,6 +115,39 @@ def test_most_of_a_bonus_for_living_is_taken_from_the_fitness_only():
     assert experiment.validation.formula is None
 
 
+class Toppling(Robot):
+    """Falls at step 30, which costs `penalty`."""
+
+    def __init__(self, penalty=100.0, bonus=0.0):
+        super().__init__(bonus)
+        self.penalty = penalty
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        seen, reward, *_, info = super().step(action)
+        self.steps += 1
+        falls = self.steps == 30
+        return seen, -self.penalty if falls else reward, falls, False, info
+
+
+@pytest.mark.parametrize(("penalty", "first", "last"), [(100.0, 50, 5), (8.0, 4, 0.4)])
+def test_a_penalty_for_falling_that_dwarfs_other_rewards_fades_in_the_fitness(penalty, first, last):
+    experiment = defaults(Toppling, env__penalty=penalty)
+    fading = f"min({first} * (steps / 400 - 1), -{last})"
+    assert experiment.fitness.formula == f"sum(max(reward, {fading}))"
+    assert experiment.algorithm.population == 32
+
+
+@pytest.mark.parametrize(
+    "changes", [{"env__bonus": -0.3}, {"env__penalty": 0.05}, {"env__penalty": -100.0}]
+)
+def test_a_last_reward_stays_if_it_is_small_or_a_prize_or_living_has_a_cost(changes):
+    assert defaults(Toppling, **changes).fitness == defaults(Robot).fitness
+
+
 def test_a_small_robot_gets_cma_unless_a_setting_of_ars_is_asked_for():
     small = defaults(Robot, env__bonus=5.0)
     assert small.algorithm.kind == "cma"
