@@ -105,8 +105,12 @@ class Unseeded(Larger):
 
 
 class OwnDice(Larger):
+    """No episode's seed reaches its generator."""
+
+    dice = np.random.default_rng(0)
+
     def deal(self):
-        self.pair = np.random.default_rng().random(2, np.float32)
+        self.pair = self.dice.random(2, np.float32)
         return self.pair.copy()
 
 

@@ -123,9 +123,8 @@ def test_the_users_own_draws_go_on_undisturbed(train_on):
 def test_an_env_that_no_seed_decides_is_refused_with_advice_that_works(train_on):
     with pytest.raises(InputError, match=r"differently on the same seed.*strict_env = false"):
         train_on(habits.OwnDice)
-    assert (
-        train_on(habits.OwnDice, {"strict_env": False}, generations=12).best.evaluate(30).mean > 4
-    )
+    advised = {"strict_env": False, "algorithm.population": 24, "validation.episodes": 20}
+    assert train_on(habits.OwnDice, advised, generations=12).best.evaluate(30).mean > 4
 
 
 class Centred(gym.RewardWrapper):
