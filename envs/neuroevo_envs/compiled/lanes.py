@@ -309,6 +309,40 @@ def count_set(_: Any, bits: Any) -> Any:
 
 
 @primitive
+def above(_: Any, lanes: Any, limit: Any) -> Any:
+    """A bit for each lane of integers that is greater than `limit`, from the lowest bit up."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        compare = builder.icmp_signed if lanes.dtype.signed else builder.icmp_unsigned
+        flags = compare(">", values[0], _spread(context, builder, values[1], limit, lanes))
+        word = ir.IntType(64)
+        if isinstance(context, CPUContext):
+            return builder.zext(builder.bitcast(flags, ir.IntType(lanes.count)), word)
+        bits = _lane_bits(word, lanes.count)  # CUDA has no vectors of single bits
+        return _fold(builder, builder.select(flags, bits, ir.Constant(bits.type, None)), builder.or_)
+
+    return types.int64(lanes, limit), emit
+
+
+def _lane_bits(kind: Any, count: int) -> Any:
+    return ir.Constant(ir.VectorType(kind, count), [1 << lane for lane in range(count)])
+
+
+@primitive
+def total_except(_: Any, lanes: Any, bits: Any) -> Any:
+    """The sum of the integer lanes whose bit is not set. It must fit in a lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        items, flags = values[0], _spread(context, builder, values[1], bits, lanes)
+        zeros = ir.Constant(items.type, None)
+        own = builder.and_(flags, _lane_bits(items.type.element, lanes.count))
+        kept = builder.select(builder.icmp_unsigned("==", own, zeros), items, zeros)
+        return context.cast(builder, _fold(builder, kept, builder.add), lanes.dtype, types.int64)
+
+    return types.int64(lanes, bits), emit
+
+
+@primitive
 def total(_: Any, lanes: Any) -> Any:
     """The sum of float lanes."""
     return lanes.dtype(lanes), lambda _, builder, __, values: _fold(

@@ -91,6 +91,14 @@ def _count_set(bits: Any) -> np.int64:
     return np.int64(np.bitwise_count(unsigned).sum())
 
 
+def _above(lanes: Any, limit: int) -> np.int64:
+    return np.int64((1 << np.flatnonzero(np.asarray(lanes) > limit)).sum())
+
+
+def _total_except(lanes: Any, bits: int) -> np.int64:
+    return np.int64(np.asarray(lanes)[bits >> np.arange(len(lanes)) & 1 == 0].sum())
+
+
 PRIMITIVES: dict[str, Callable[..., Any]] = {
     "load": _load,
     "store": _store,
@@ -99,6 +107,8 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "any_set": lambda lanes: np.asarray(lanes).any(),
     "count_set": _count_set,
     "count_more": lambda bits, others: _count_set(bits) - _count_set(others),
+    "above": _above,
+    "total_except": _total_except,
     "total": lambda lanes: np.asarray(lanes).sum(),
     "multiply_add": lambda a, b, c: a * b + c,
 }

@@ -12,7 +12,8 @@ from neuroevo_envs.compiled import compiled, stream
 from neuroevo_envs.compiled.maths import as_float
 from neuroevo_envs.game import Fields, Rules, State, Status
 from neuroevo_envs.organisms import classic, world
-from neuroevo_envs.organisms.moves import DIRECTIONS, EMPTY, MOVE, STAY, UP
+from neuroevo_envs.organisms.moves import DIRECTIONS, EMPTY, MOVE, STATES, STAY, UP
+from neuroevo_envs.organisms.state import RECIPROCAL_BITS
 from neuroevo_envs.organisms.world import NOWHERE
 
 LEARNER = 0
@@ -28,6 +29,9 @@ OBSERVATION_NAMES = (
 )
 _ENERGY, _ON_FOOD, _FOOD_HERE, _OWN_STATE, _COIN = range(5)
 _FOOD, _OCCUPIED, _STATE, _WENT = range(5, len(OBSERVATION_NAMES), 4)
+_SHARES = np.arange(EMPTY, STATES, dtype=np.float32).clip(0) / np.float32(STATES - 1)
+_WAYS = np.eye(5, 4, -1, np.float32).ravel()
+"""Four flags for no direction, and then four for each."""
 
 RESULTS: Fields = {
     "score": np.int64,  # the species' energy
@@ -49,15 +53,17 @@ def observe(state: State, observation: NDArray[Any]) -> None:
     observation[_ENERGY] = np.float32(2 * state.energy[cell]) / np.float32(rules.max_energy) - 1
     observation[_ON_FOOD] = as_float(state.food[cell] > 0)
     observation[_FOOD_HERE] = math.sqrt(np.float32(state.food[cell]) / np.float32(rules.max_food))
-    observation[_OWN_STATE] = _share(max(state.shown[cell], 0))  # at a game's end it may be gone
+    observation[_OWN_STATE] = _share(state.shown[cell])  # at a game's end it may be gone
     observation[_COIN] = state.coin
+    facing, last_move = state.facing, state.minds[cell].last_move
+    went = np.uint64(4 * (last_move >= MOVE) * (1 + ((last_move - MOVE - facing) & 3)))
     for direction in range(4):
-        way = (direction + state.facing) & 3
-        other = state.beside[cell, way]
+        other = state.beside[cell, (direction + facing) & 3]
+        shown = state.shown[other]
         observation[_FOOD + direction] = as_float(state.food[other] > 0)
-        observation[_OCCUPIED + direction] = as_float(state.shown[other] != EMPTY)
-        observation[_STATE + direction] = _share(max(state.shown[other], 0))
-        observation[_WENT + direction] = as_float(state.minds[cell].last_move == MOVE + way)
+        observation[_OCCUPIED + direction] = as_float(shown != EMPTY)
+        observation[_STATE + direction] = _share(shown)
+        observation[_WENT + direction] = _WAYS[went + np.uint64(direction)]
 
 
 @compiled
@@ -75,8 +81,9 @@ def act(state: State, action: int, key: int) -> tuple[int, int]:
     and with the way that it was sent.
     """
     species = state.species[state.cell]
-    move = _as_on_board(np.int64(np.uint32(action) // state.choices[species]), state.facing)
-    shown = state.signals[species, np.uint32(action) % state.choices[species]]
+    meant = action * state.reciprocals[species] >> RECIPROCAL_BITS
+    move = _as_on_board(meant, state.facing)
+    shown = state.signals[species, np.uint64(action - meant * state.choices[species])]
     start = state.cell
     cell, child = world.act(state, move, np.int64(shown), key)  # type: ignore[arg-type]
     if child != NOWHERE:
@@ -122,7 +129,7 @@ def _as_on_board(move: Any, facing: int) -> int:
 
 @compiled
 def _share(shown: int) -> np.float32:
-    return np.float32(shown) / np.float32(255)
+    return np.float32(_SHARES[np.uint64(shown - EMPTY)])
 
 
 @compiled

@@ -16,6 +16,8 @@ from neuroevo_envs.organisms.settings import MAX_SIDE, MAX_SPECIES, World
 KNOWN = ("stay_cost", "move_cost", "food_energy", "max_energy", "max_food")
 """The settings that an organism knows."""
 
+RECIPROCAL_BITS = 32
+
 _CAPACITIES = (1024, 8192, MAX_SIDE**2)  # code is compiled once for each
 _CURVE_STEPS = 200
 
@@ -80,6 +82,7 @@ def fields(world: World) -> Fields:
         "checkerboard_copies": bool,
         "log_no_sprout": np.float64,  # ln(1 - p)
         "log_no_doubling": np.float64,  # ln(1 - q)
+        "luck": np.float64,  # the logarithm of the next uniform number
         "until_sprouting": np.int64,  # tosses that will fail before the next success
         "until_doubling": np.int64,
         "round": np.int64,  # how many are over
@@ -92,7 +95,8 @@ def fields(world: World) -> Fields:
         "me": _ME,
         "tallies": _array(_TALLY, MAX_SPECIES),
         "signals": _array(np.uint8, MAX_SPECIES, STATES),  # the external state for each choice
-        "choices": _array(np.uint32, MAX_SPECIES),
+        "choices": _array(np.int64, MAX_SPECIES),
+        "reciprocals": _array(np.int64, MAX_SPECIES),  # of the choices, since dividing is slow
         "spins": _array(np.uint8, MAX_SPECIES),
         "shown": _array(np.int16, capacity),  # or EMPTY, and then the next three mean nothing
         "species": _array(np.uint8, capacity),
@@ -127,6 +131,7 @@ def configure(states: NDArray[Any], world: World, seats: Sequence[str | Controls
     for species, seat in enumerate(seats):
         if isinstance(seat, Controls):
             states["choices"][:, species], states["spins"][:, species] = seat
+            states["reciprocals"][:, species] = -(-(2**RECIPROCAL_BITS) // seat.states)
             states["signals"][:, species, : seat.states] = signals(seat.states)
             continue
         states["tallies"]["kind"][:, species] = classic.PLAYERS[seat]

@@ -5,18 +5,17 @@ it calls `act` and then `pass_turn`.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from neuroevo_envs.compiled import compiled, stream
-from neuroevo_envs.compiled.lanes import count_set
+from neuroevo_envs.compiled.lanes import WIDTH, above, count_set, load, total_except
 from neuroevo_envs.game import State, Status
 from neuroevo_envs.organisms.moves import DIVIDE, EMPTY, FOUNDER_KEY, MOVE, STAY
 
 NOWHERE = -1
 _NEVER = 2**62
-_BLOCK = 16
+_BLOCK = WIDTH
 
 
 @compiled
@@ -36,6 +35,7 @@ def begin(state: State) -> None:
         tally.population = tally.population_sum = tally.energy_sum = tally.extinct_in = 0
         tally.energy, tally.founded_on = state.me.max_energy, cell
         _bear(state, cell, species, state.me.max_energy, FOUNDER_KEY)
+    _draw_luck(state)
     state.until_sprouting = _failures(state, state.log_no_sprout)
     state.until_doubling = _failures(state, state.log_no_doubling)
     _sample(state)
@@ -131,10 +131,10 @@ def _begin_round(state: State) -> None:
     rules = state.me
     for turn in range(state.turns):
         cell = state.queue[turn]
-        if (state.food[cell] > 0) & (state.energy[cell] + rules.food_energy <= rules.max_energy):
-            state.food[cell] -= 1
-            state.energy[cell] += rules.food_energy
-            state.tallies[state.species[cell]].energy += rules.food_energy
+        eats = (state.food[cell] > 0) & (state.energy[cell] + rules.food_energy <= rules.max_energy)
+        state.food[cell] -= eats
+        state.energy[cell] += eats * rules.food_energy
+        state.tallies[state.species[cell]].energy += eats * rules.food_energy
     state.turn, state.cell = 0, state.queue[0]
 
 
@@ -160,17 +160,12 @@ def _grow_and_queue(state: State) -> None:
 
 
 @compiled
-def _survey(state: State, first: int) -> tuple[Any, Any, Any]:
+def _survey(state: State, first: int) -> tuple[int, int, int]:
     """A bit for each of a block's organisms, and how many tosses it has to sprout and to double."""
-    taken = bare = units = np.int32(0)  # 32 bits throughout, so that the loop is vectorised well
-    most = np.int32(state.me.max_food)
-    for place in range(_BLOCK):
-        cell = np.uint64(first + place)
-        is_free, food = state.shown[cell] == EMPTY, state.food[cell]
-        taken = np.int32(taken | (not is_free) << place)
-        bare = np.int32(bare + (is_free & (food == 0)))
-        units = np.int32(units + food * (is_free & (food < most)))
-    return np.int64(taken), np.int64(bare), np.int64(units)
+    block = slice(first, first + _BLOCK)
+    taken, food = above(load(state.shown[block], 0), EMPTY), load(state.food[block], 0)
+    bare = _BLOCK - count_set(taken | above(food, 0))
+    return taken, bare, total_except(food, taken | above(food, state.me.max_food - 1))
 
 
 @compiled
@@ -196,7 +191,15 @@ def _failures(state: State, log_failure: float) -> int:
     """How many tosses fail before one succeeds, given the logarithm of the chance of failing."""
     if log_failure == 0:
         return _NEVER
-    return int(min(math.log(1 - stream.uniform(state)) / log_failure, _NEVER))
+    failures = int(min(state.luck / log_failure, _NEVER))
+    _draw_luck(state)
+    return failures
+
+
+@compiled
+def _draw_luck(state: State) -> None:
+    """One draw ahead, so that nothing waits for the logarithm."""
+    state.luck = math.log(1 - stream.uniform(state))
 
 
 @compiled

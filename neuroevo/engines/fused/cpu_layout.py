@@ -19,6 +19,8 @@ _MAX_STATE_BYTES = 2**11
 _MAX_WEIGHTS_ABREAST = 700
 _MAX_WEIGHTS_APART = 2**9
 """Past these, the slots would push each other out of the processor's nearest cache."""
+_FEW, _MAX_STATE_BYTES_OF_FEW, _MAX_WEIGHTS_OF_FEW = 4, 2**17, 2**11
+"""Up to these, a few slots still pay: one's network runs while another's rules wait."""
 
 
 EpisodeSlots: TypeAlias = Any
@@ -45,7 +47,9 @@ class SlotLayout:
         self.is_spread = is_spread = is_light and _holds_only_numbers(dtype)
         is_small = self.form.weights_size <= _MAX_WEIGHTS_APART
         has_company = self.abreast or (is_spread and is_small)
-        self.slots = WIDTH if has_company else 1
+        few_fit = dtype.itemsize <= _MAX_STATE_BYTES_OF_FEW and not player.game.takes_turns
+        few_fit &= self.form.weights_size * seats <= _MAX_WEIGHTS_OF_FEW
+        self.slots = WIDTH if has_company else _FEW if few_fit else 1
         self.stride = WIDTH if self.abreast else 1
         sizes = self.form.weights_size, player.sight_size, self.form.scratch_size
         self.weights_room, self.sight_room, self.scratch_room = (
