@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neuroevo_envs.arena.board import ENTITY, FOOD, HAZARD, POISON, WALL, flags, put, step_from
+from neuroevo_envs.arena.board import ENTITY, FOOD, HAZARD, POISON, POISONED_FOOD, WALL, flags, put, step_from
 from neuroevo_envs.arena.effects import POINT, POISON_POINTS
 from neuroevo_envs.arena.names import Move, Percept, Stat
 from neuroevo_envs.arena.records import Body
@@ -14,35 +14,47 @@ from neuroevo_envs.game import State
 
 PUSH_LUCK = 5
 
-_RIGHT_TURNS = np.array([0, 2, 1, 3])
+_RIGHT_TURNS = np.array([0, 2, 1, 3, 0])
 """From the facing to the direction of each `Move` that goes somewhere."""
+
+# By the flags underfoot. Tables instead of branches, which the processor could not predict.
+_UNDERFOOT = np.arange(2 * POISON) & ~ENTITY
+_MEALS = (_UNDERFOOT == FOOD).astype(np.int64)
+_HARMS = POISON_POINTS * (_UNDERFOOT == POISONED_FOOD) + (_UNDERFOOT == HAZARD)
+_EVENTS = np.where(_UNDERFOOT & FOOD, 1 << Percept.ATE, 1 << Percept.HURT)
 
 
 @compiled
 def move(state: State, seat: int) -> None:
     body = state.bodies[seat]
-    if body.move == Move.STAY:
-        return
-    target = step_from(body.cell, body.facing + _RIGHT_TURNS[body.move])
-    if flags(state, target) & ENTITY:
+    cell, tries = np.int64(body.cell), body.move != Move.STAY
+    target = step_from(cell, body.facing + _RIGHT_TURNS[body.move])
+    ahead = flags(state, target) * tries
+    if ahead & ENTITY:
         _push(state, seat, target)
-    elif flags(state, target) & WALL:
-        body.events |= bit(Percept.MOVE_DENIED, True)
-    else:
-        state.cells[body.cell] &= ~ENTITY
-        _arrive(state, seat, target)
+        return
+    # Staying and being denied are arriving on its own cell, so that there is no branch.
+    body.events |= bit(Percept.MOVE_DENIED, ahead & WALL != 0)
+    goes = tries & (ahead & WALL == 0)
+    body.came_from += goes * (cell - body.came_from)
+    body.arrived_at += goes * (state.tick - body.arrived_at)
+    state.cells[np.uint64(cell)] &= ~ENTITY
+    put(state, seat, cell + goes * (target - cell))
 
 
 @compiled
-def eat_or_suffer(state: State, body: Body) -> None:
-    underfoot = flags(state, body.cell)
-    if underfoot & FOOD:
-        body.score += -POISON_POINTS * body.damage if underfoot & POISON else body.meal
-        body.events |= bit(Percept.ATE, True)
-        state.cells[body.cell] = ENTITY
-    elif underfoot & HAZARD:
-        body.score -= body.damage
-        body.events |= bit(Percept.HURT, True)
+def eat_or_suffer(state: State) -> None:
+    """Every entity meets what it stands on. The list of those that were due is overwritten."""
+    count = 0
+    for seat in range(state.entities):
+        state.due[np.uint64(count)] = seat
+        count += flags(state, state.bodies[seat].cell) != ENTITY
+    for index in range(count):
+        body = state.bodies[state.due[index]]
+        underfoot = flags(state, body.cell)
+        body.score += body.meal * _MEALS[underfoot] - body.damage * _HARMS[underfoot]
+        body.events |= _EVENTS[underfoot]
+        state.cells[body.cell] = underfoot & ~POISONED_FOOD
 
 
 @compiled
