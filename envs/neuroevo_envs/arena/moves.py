@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from neuroevo_envs.arena.board import ENTITY, FOOD, HAZARD, POISON, POISONED_FOOD, WALL, flags, put, step_from
+from neuroevo_envs.arena.board import (
+    ENTITY,
+    FOOD,
+    HAZARD,
+    POISON,
+    POISONED_FOOD,
+    WALL,
+    flags,
+    put,
+    step_from,
+)
 from neuroevo_envs.arena.effects import POINT, POISON_POINTS
 from neuroevo_envs.arena.names import Move, Percept, Stat
 from neuroevo_envs.arena.records import Body

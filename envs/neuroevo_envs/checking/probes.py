@@ -20,8 +20,8 @@ from numba.core.untyped_passes import IRProcessing
 from numba.extending import overload, register_jitable
 
 from neuroevo_envs.checking.faults import Place
-from neuroevo_envs.compiled.inlining import InlinedCompiler
 from neuroevo_envs.compiled.kernels import compiled, primitive
+from neuroevo_envs.compiled.pipelines import InlinedCompiler
 from neuroevo_envs.core.record import as_records
 
 NOWHERE = -1

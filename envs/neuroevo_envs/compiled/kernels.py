@@ -13,15 +13,13 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import binding
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
-from numba.core.compiler import Compiler
 from numba.extending import intrinsic, register_jitable
 
 from neuroevo_envs.compiled import plain
 from neuroevo_envs.compiled.cache_files import CheckedFiles
 from neuroevo_envs.compiled.digest import digest_of
-from neuroevo_envs.compiled.inlining import InlinedCompiler
+from neuroevo_envs.compiled.pipelines import InlinedCompiler, KernelCompiler
 from neuroevo_envs.core.errors import InputError
-from neuroevo_envs.core.garbage import collection_paused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -88,7 +86,7 @@ def kernel(function: Function) -> Function:
 
 
 def uncached_kernel(function: Function) -> Function:
-    jit = numba.njit(pipeline_class=_KernelCompiler, no_cfunc_wrapper=True, **_OPTIONS)
+    jit = numba.njit(pipeline_class=KernelCompiler, no_cfunc_wrapper=True, **_OPTIONS)
     made: Function = (plain.as_python if IS_PLAIN_PYTHON else jit)(function)  # type: ignore[assignment]
     return made
 
@@ -123,12 +121,6 @@ class _ByName:
     def save_overload(self, signature: Any, result: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs the next start a compilation
             super().save_overload(signature, result)  # type: ignore[misc]
-
-
-class _KernelCompiler(Compiler):  # type: ignore[misc]
-    def compile_extra(self, function: Any) -> Any:
-        with collection_paused():
-            return super().compile_extra(function)
 
 
 class _StoredKernel(CompileResultCacheImpl):  # type: ignore[misc]

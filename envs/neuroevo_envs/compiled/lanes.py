@@ -319,7 +319,9 @@ def above(_: Any, lanes: Any, limit: Any) -> Any:
         if isinstance(context, CPUContext):
             return builder.zext(builder.bitcast(flags, ir.IntType(lanes.count)), word)
         bits = _lane_bits(word, lanes.count)  # CUDA has no vectors of single bits
-        return _fold(builder, builder.select(flags, bits, ir.Constant(bits.type, None)), builder.or_)
+        return _fold(
+            builder, builder.select(flags, bits, ir.Constant(bits.type, None)), builder.or_
+        )
 
     return types.int64(lanes, limit), emit
 

@@ -10,6 +10,7 @@ from numba import types
 from numba.core import cgutils
 
 from neuroevo_envs.compiled.kernels import primitive
+from neuroevo_envs.compiled.pipelines import loop_hints
 
 _WIDEST = '"prefer-vector-width"="512"'
 
@@ -152,8 +153,4 @@ def _loop_hints(context: Any, module: Any, count: int) -> Any:
     """All the vectors of 64-bit numbers take turns, so that none waits for its own last result."""
     *_, features = context.codegen().magic_tuple()
     vectors = cgutils.int32_t(max(count // (8 if "+avx512f" in features else 4), 1))
-    hints = [["llvm.loop.unroll.disable"], ["llvm.loop.interleave.count", vectors]]
-    operands = list(map(module.add_metadata, hints))
-    node = ir.MDValue(module, operands, name=str(len(module.metadata)))
-    node.operands = (node, *node.operands)  # LLVM knows a loop's node by its naming itself
-    return node
+    return loop_hints(module, ["llvm.loop.unroll.disable"], ["llvm.loop.interleave.count", vectors])
