@@ -84,6 +84,8 @@ class CompiledPolicy(NamedTuple):
 
     embody: Callable[[Floats, Any], None] = _embody_nothing
     """`@compiled` `Policy.embody`, from one expressed genome to one state."""
+    is_lookup: bool = False
+    """Whether it only reads one gene, and so leaves no wait for another episode to fill."""
 
     def expressed(self, genomes: Tensor) -> Tensor:
         return self.express(genomes) if self.express else genomes

@@ -99,7 +99,7 @@ class Table(Policy, settings=TableSettings):
             return first + (int(gene) if 0 <= gene < choices else 0)  # rules trust their action
 
         slots, rate = np.arange(self.genes, dtype=np.int32), self.compile_scores(decide, 0)
-        return CompiledPolicy(decide, slots, self.genes, self.actions.size, rate)
+        return CompiledPolicy(decide, slots, self.genes, self.actions.size, rate, is_lookup=True)
 
     def compile_index(self) -> Callable[[Floats], int] | None:
         """From a flat observation to its gene's index, if float32 holds its values exactly."""

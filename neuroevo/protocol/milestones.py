@@ -1,6 +1,6 @@
 """The generations that a run keeps: dense where the learning is, and ever sparser after it."""
 
-from itertools import count
+from bisect import bisect_left
 
 import torch
 from torch import Tensor
@@ -8,7 +8,7 @@ from torch import Tensor
 from neuroevo.algorithms.candidates import Candidates
 from neuroevo.protocol.snapshot import Snapshot
 
-_ROUND = (10, 12, 15, 20, 25, 30, 40, 50, 60, 80)
+_ROUND = (10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100)
 _MAX_GENOMES, _MAX_GENES = 100, 2**15
 
 
@@ -16,8 +16,8 @@ def next_milestone(generation: int) -> int:
     """The first from `generation` on, of 0 to 10, 12, 15, 20, ..., 80, 100, 120, 150 and so on."""
     if generation < _ROUND[0]:
         return generation
-    milestones = (each * 10**power for power in count() for each in _ROUND)
-    return int(next(each for each in milestones if each >= generation))
+    unit: int = 10 ** (len(str(generation)) - 2)
+    return unit * _ROUND[bisect_left(_ROUND, -(-generation // unit))]
 
 
 def spread(genomes: Tensor, at_most: int) -> Tensor:

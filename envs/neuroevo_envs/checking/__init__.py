@@ -40,12 +40,16 @@ def check(game: Game) -> Findings:
     return Findings(faults, trial.episodes, trial.steps)
 
 
+def is_bundled(game: Game) -> bool:
+    return type(game).__module__.startswith("neuroevo_envs.")
+
+
 def vet(game: Game, *, for_training: bool = False) -> None:
     """Check a user's game briefly, the first time that it is seen as it now is.
 
     A fault that would crash, hang or give wrong results is an `InputError`.
     """
-    if not game.check_on_first_use or type(game).__module__.startswith("neuroevo_envs."):
+    if not game.check_on_first_use or is_bundled(game):
         return
     if faults := list(description.unplayable(game)):
         raise InputError(report(faults))

@@ -69,8 +69,7 @@ def observe_bits(state: State, out: NDArray[Any]) -> None:
 def _draw_obstacles(state: State) -> int:
     obstacles, odds = 0, stream.odds(state.obstacle_prob)
     for col in range(1, state.cols - 1):
-        if stream.happens(state, odds):
-            obstacles |= 1 << col
+        obstacles |= stream.happens(state, odds) << col
     return obstacles
 
 

@@ -1,5 +1,6 @@
 """The genetic algorithm."""
 
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import torch
@@ -137,7 +138,7 @@ class GA(Algorithm[GASettings]):
         self._proposed = self._population
 
     def champions(self, count: int | None = None) -> Tensor:
-        best = selection.ranking(self._fitness)[:count] if self.generation else slice(count)
+        best = self._ranking()[:count] if self.generation else slice(count)
         return self._outward(self._encoding.decode(self._population[best]))
 
     def start_from(self, genomes: Tensor) -> None:
@@ -149,6 +150,9 @@ class GA(Algorithm[GASettings]):
 
     def _learn(self, fitness: Tensor) -> None:
         self._population, self._fitness = self._proposed, fitness.clone()
+
+    def _ranking(self) -> Tensor:
+        return self._fitness.argsort(descending=True, stable=True)
 
     def _found(self, generator: Generator) -> Tensor:
         """The first generation: random, or the given genomes and mutants of them."""
@@ -163,12 +167,13 @@ class GA(Algorithm[GASettings]):
     def _breed(self, generator: Generator) -> Tensor:
         size, share = self.settings.population, self.settings.survivors
         places = min(max(selection.share_of(size, share), int(share > 0)), size - 1)
-        ranking = selection.ranking(self._fitness)
+        ranking = self._ranking()
         survivors = ranking[:places]
-        first, second = self._select(ranking, size - len(survivors), generator)
+        kept = survivors.shape[0]
+        first, second = self._select(ranking, size - kept, generator)
         # Each child starts as a copy of its first parent, already in its place.
         population = self._population.index_select(0, torch.cat([survivors, first]))
-        children = population[len(survivors) :]
+        children = population[kept:]
         self._cross(children, second, generator)
         self._mutate(children, generator)
         return population
@@ -189,8 +194,7 @@ class GA(Algorithm[GASettings]):
                 )
             case "champion":
                 mates = ranking[: max(settings.population - children, 1)]
-                turns = torch.arange(children, device=self.device) % len(mates)
-                parents = torch.cat([ranking[0].expand(children), mates[turns]])
+                parents = ranking.take(_champion_and_mates(children, len(mates), self.device))
         return parents.view(2, children)
 
     def _cross(self, children: Tensor, mates: Tensor, generator: Generator) -> None:
@@ -208,6 +212,13 @@ class GA(Algorithm[GASettings]):
 
     def _set_tensors(self, tensors: dict[str, Tensor]) -> None:
         self._population, self._fitness = tensors["population"], tensors["fitness"]
+
+
+@lru_cache(maxsize=1)
+def _champion_and_mates(children: int, mates: int, device: torch.device) -> Tensor:
+    """The places in the ranking of each child's first parent, and then of each one's second."""
+    turns = torch.arange(children, device=device) % mates
+    return torch.cat([torch.zeros_like(turns), turns])
 
 
 def _make_encoding(settings: GASettings, genes: int, choices: int | None) -> Encoding:

@@ -1,11 +1,12 @@
 """The fused CPU engine.
 
 Each thread claims a few episodes at a time from a shared counter, so long and short ones balance
-out. Unless a job is sure to be brief, the calling thread only waits, which leaves it free to take
-Ctrl-C and call the others off.
+out. Waking a thread can take as long as a brief job, so the calling thread begins one share itself.
+It then hands that over and waits, which leaves it free to take Ctrl-C and call the others off.
 """
 
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,15 @@ from neuroevo.engines.fused.cpu_layout import SlotLayout, alone_in_cache
 from neuroevo.engines.matches import LAST, SEEN, Episodes, Matches
 from neuroevo.engines.task import Task
 from neuroevo.policies import Policy
+from neuroevo_envs.checking import is_bundled
 from neuroevo_envs.core.errors import blaming
 from neuroevo_envs.processes import waiting
 from neuroevo_envs.seats import movers
 
 _CLAIMS_PER_THREAD = 256
-_BRIEF, _GENES_LIKE_A_STEP = 2**30, 100
-"""Steps times genes that take a fifth of a second or so, and what the rules count for in that."""
+_BRIEF, _GENES_LIKE_A_STEP = 2**25, 100
+"""Steps times genes that take some milliseconds, and what the rules count for in that."""
+_NEVER = -1
 
 
 class FusedEngine(Engine):
@@ -41,12 +44,13 @@ class FusedEngine(Engine):
         self._memories = [layout.new_memory() for _ in range(compute.threads)]
         self._claimed, self._cancelled = (alone_in_cache(1, np.int64) for _ in range(2))
         self._pool = ThreadPoolExecutor(compute.threads, "fused")
-        longest = task.max_episode_steps * (policy.genes + _GENES_LIKE_A_STEP)
-        self._brief_episodes = _BRIEF // longest if task.twin else 0
+        turn = layout.slots * (policy.genes + _GENES_LIKE_A_STEP)
+        # One step of a user's rules may take any time, and Ctrl-C would have to wait for it.
+        self._own_turns = _BRIEF // turn if is_bundled(self._player.game) else 0
         # Compile now, on the thread that Ctrl-C reaches, and outside anyone's timing.
         layout.clear(self._memories[0], policy.shared_weights(), False)
         nobody = Matches.alone(policy, torch.empty(0, policy.genes).float(), torch.tensor([0]))
-        self._kernel(tuple(self._job(nobody, 0)), self._memories[0])
+        self._kernel(tuple(self._job(nobody, 0)), self._memories[0], _NEVER)
 
     def close(self) -> None:
         self._pool.shutdown()
@@ -92,13 +96,13 @@ class FusedEngine(Engine):
         memories = self._memories[: len(job.seeds)]
         for memory in memories:
             self._layout.clear(memory, shared, matches.policy.actions.draws)
-        own = int(len(job.seeds) <= self._brief_episodes)
+        play = partial(self._kernel, tuple(job))
         try:
-            for memory in memories[own:]:
-                futures.append(self._pool.submit(self._kernel, tuple(job), memory))
+            for memory in memories[1:]:
+                futures.append(self._pool.submit(play, memory, _NEVER))
             with blaming(f"the rules of {self.task.id}"):
-                for memory in memories[:own]:
-                    self._kernel(tuple(job), memory)
+                if memories and (not self._own_turns or play(memories[0], self._own_turns)):
+                    futures.append(self._pool.submit(play, memories[0], _NEVER))
                 for future in futures:
                     waiting.result_of(future)
         except BaseException:

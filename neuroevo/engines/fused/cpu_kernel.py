@@ -54,8 +54,11 @@ class Job(NamedTuple):
 
 def fuse(
     player: Player, layout: SlotLayout
-) -> Callable[[tuple[Any, ...], NDArray[np.int64]], None]:
-    """The kernel, which takes the fields of a `Job` and the memory of an `EpisodeSlots`."""
+) -> Callable[[tuple[Any, ...], NDArray[np.int64], int], bool]:
+    """The kernel, which takes the fields of a `Job` and the memory of an `EpisodeSlots`.
+
+    It pauses once it has taken so many turns, and tells whether it must be called again.
+    """
     reset, slots, seats = beginning(player.game), layout.slots, layout.seats
     record, state_room, word_stride = layout.state, layout.state_room, layout.word_stride
     info_at, info_words, sums_size = (
@@ -72,9 +75,10 @@ def fuse(
     values, sight_room, stride = player.observation_size, layout.sight_room, layout.stride
 
     # numba takes far longer to check the type of a named tuple or a record than of plain arrays.
-    def play_episodes(fields: tuple[Any, ...], words: NDArray[np.int64]) -> None:
+    def play_episodes(fields: tuple[Any, ...], words: NDArray[np.int64], pause_at: int) -> bool:
         job, memory = Job(*fields), record_at(words, 0, memory_record)
-        upcoming = claim_end = steps = 0
+        progress = memory.progress
+        upcoming, claim_end, turns = progress[0], progress[1], progress[2]
         is_measured, is_anyone_playing = len(job.sums) > 0, True
         while is_anyone_playing:
             is_anyone_playing = False
@@ -115,13 +119,15 @@ def fuse(
 
             has_anyone_ended = not is_anyone_playing
             while not has_anyone_ended:
-                if read_afresh(job.cancelled):
-                    return
+                if turns == pause_at or read_afresh(job.cancelled):
+                    progress[0], progress[1], progress[2] = upcoming, claim_end, turns
+                    return True
                 has_anyone_ended = take_turn(memory, is_measured)
-                if steps < len(job.trace):
+                if turns < len(job.trace):
                     for item in range(move_size):
-                        job.trace[steps, item] = memory.actions[item * slots]
-                    steps += 1
+                        job.trace[turns, item] = memory.actions[item * slots]
+                turns += 1
+        return False
 
     return kernel(play_episodes)
 

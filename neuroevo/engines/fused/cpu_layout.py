@@ -49,6 +49,7 @@ class SlotLayout:
         has_company = self.abreast or (is_spread and is_small)
         few_fit = dtype.itemsize <= _MAX_STATE_BYTES_OF_FEW and not player.game.takes_turns
         few_fit &= self.form.weights_size * seats <= _MAX_WEIGHTS_OF_FEW
+        few_fit &= not player.compiled.is_lookup
         self.slots = WIDTH if has_company else _FEW if few_fit else 1
         self.stride = WIDTH if self.abreast else 1
         sizes = self.form.weights_size, player.sight_size, self.form.scratch_size
@@ -94,6 +95,7 @@ class SlotLayout:
             "genomes": (np.int64, seats),  # or -1, for none or a random player
             "dice": (np.uint64, seats),
             "draws": (np.int64, 0),  # whether actions are drawn, as the first item
+            "progress": (np.int64, 0),  # the next episode, the end of its claim, and turns taken
         }
         fields = [
             (name, kind, (_whole_vectors(self.slots * max(size, 1)),))
@@ -110,7 +112,7 @@ class SlotLayout:
         if len(shared_weights):
             memory["weights"][self._shared_places] = shared_weights
         memory["episodes"][:] = memory["genomes"][:] = -1
-        memory["draws"][0] = draws
+        memory["draws"][0], memory["progress"][:] = draws, 0
 
     def results(self, words: NDArray[np.int64]) -> NDArray[np.void]:
         """The `info` records [N] in [N, info_words]."""
