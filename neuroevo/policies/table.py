@@ -91,12 +91,13 @@ class Table(Policy, settings=TableSettings):
     def compile(self) -> CompiledPolicy | None:
         if (index_of := self.compile_index()) is None:
             return None
-        first, choices = self.actions.lowest, np.float32(self.choices)
+        first, limit = self.actions.lowest, np.float32(self.choices).view(np.uint32)
 
         @compiled
         def decide(weights: Floats, observation: Floats, scratch: Floats) -> int:
             gene = weights[np.uint64(index_of(observation))]
-            return first + (int(gene) if 0 <= gene < choices else 0)  # rules trust their action
+            # Rules trust their action. As bits, NaN and all negative numbers are large too.
+            return first + (int(gene) if np.float32(gene).view(np.uint32) < limit else 0)
 
         slots, rate = np.arange(self.genes, dtype=np.int32), self.compile_scores(decide, 0)
         return CompiledPolicy(decide, slots, self.genes, self.actions.size, rate, is_lookup=True)

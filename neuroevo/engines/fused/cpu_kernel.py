@@ -171,12 +171,12 @@ def _turn(player: Player, layout: SlotLayout) -> Callable[[EpisodeSlots, bool], 
             seat = first_of(record_at(memory.words, 0, record)) + mover
             in_each_slot(look, memory, seat)
             sights = memory.sights[seat * sight_span :]
-            if is_measured:
-                measure(sights, memory.sums[:])
             weights = memory.weights[seat * weights_span :]
             rate(weights, sights, memory.scratch[seat * scratch_span :])
             in_each_slot(choose, memory, seat)
             gamble(memory, seat, slots)
+            if is_measured:  # last, so that one slot's sight can stay in registers until it is used
+                measure(sights, memory.sums[:])
         return in_each_slot(move, memory, 0) > 0
 
     return take_turn

@@ -1,7 +1,7 @@
 """What the CPU kernel needs and numba lacks: atomics, and control over where things lie."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -121,7 +121,7 @@ def across(count: int) -> Callable[[Any, Any, int], int]:
             total = cgutils.alloca_once_value(builder, cgutils.intp_t(0))
             _, record, seat = values
             with (
-                _restricted(builder, record) as apart,
+                _restricted(builder, record) if count > 1 else nullcontext(record) as apart,
                 cgutils.for_range(builder, cgutils.intp_t(count)) as loop,
             ):
                 arguments = record, apart, seat, loop.index
