@@ -3,6 +3,7 @@
 The step size follows a schedule, and may also be learned for each gene (PGPE: Sehnke et al., 2010).
 """
 
+from collections.abc import Iterable
 from typing import Literal, Self
 
 import numpy as np
@@ -115,8 +116,11 @@ class ES(Mirrored[ESSettings]):
         self._momentum = slope.lerp(self._momentum, _MOMENTUM)
         self._squares = slope.square_().lerp(self._squares, _SQUARES_MOMENTUM)
         updates = self.generation + 1
-        pieces = (each.split(_GENES_AT_ONCE) for each in (self._momentum, self._squares, slope))
-        for momentum, squares, step in zip(*pieces, strict=True):
+        whole = self._momentum, self._squares, slope
+        pieces: Iterable[tuple[Tensor, ...]] = [whole]
+        if self.genes > _GENES_AT_ONCE:
+            pieces = zip(*(each.split(_GENES_AT_ONCE) for each in whole), strict=True)
+        for momentum, squares, step in pieces:
             scale = (squares / (1 - _SQUARES_MOMENTUM**updates)).sqrt_().add_(_EPSILON)
             torch.div(momentum / (1 - _MOMENTUM**updates), scale, out=step)
         return slope

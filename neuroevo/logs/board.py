@@ -40,9 +40,11 @@ class Board:
         self._write(step=generation, session_log=SessionLog(status=SessionLog.START))
 
     def scalars(self, generation: int, scalars: Mapping[str, float]) -> None:
-        self._add(
-            generation, [Summary.Value(tag=tag, simple_value=v) for tag, v in scalars.items()]
-        )
+        event = Event(wall_time=time.time(), step=generation)
+        add = event.summary.value.add  # in place, since a constructor copies its parts
+        for tag, value in scalars.items():
+            add(tag=tag, simple_value=value)
+        self._append(event)
 
     def histograms(self, generation: int, histograms: Mapping[str, Tensor]) -> None:
         for tag, values in histograms.items():
@@ -76,9 +78,12 @@ class Board:
         self._write(step=generation, summary=Summary(value=values))
 
     def _write(self, **fields: Any) -> None:
-        event = Event(wall_time=time.time(), **fields).SerializeToString()
+        self._append(Event(wall_time=time.time(), **fields))
+
+    def _append(self, event: Any) -> None:
+        data = event.SerializeToString()
         with naming(self._path):
-            self._file.write(_checked(struct.pack("<Q", len(event))) + _checked(event))
+            self._file.write(_checked(struct.pack("<Q", len(data))) + _checked(data))
             self._file.flush()
 
 

@@ -7,7 +7,7 @@ fails, the leader gets a longer turn, so a search that is merely slow keeps most
 """
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from neuroevo.algorithms import AlgorithmSettings
 from neuroevo.asktell.loop import AskTell
@@ -207,7 +207,7 @@ class WithDetours(AskTell):
     def state(self) -> Snapshot:
         """The leader stands where a plain run has its one search, so other code reads it there."""
         leader, playing, state = self._leader, self._playing, super().state()
-        own = asdict(self._detours) | {"playing": playing.number, "leader": leader.number}
+        own = vars(self._detours) | {"playing": playing.number, "leader": leader.number}
         own["history"] = leader.history
         if playing is not leader:
             playing.context = self.problem.context()

@@ -1,5 +1,6 @@
 """Whether a search is still gaining, read from its fitness alone."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,12 +21,14 @@ def no_history() -> Tensor:
 
 def extended(history: Tensor, fitness: Tensor) -> Tensor:
     """With a row for one more generation: its mean, standard deviation and highest fitness."""
-    values = fitness.double().cpu().numpy()
-    if not len(values := values[np.isfinite(values)].clip(-_LARGEST, _LARGEST)):
+    values = fitness.numpy(force=True).astype(np.float64).ravel()
+    if not abs(values).max() <= _LARGEST:
+        values = values[np.isfinite(values)].clip(-_LARGEST, _LARGEST)
+    if not (count := len(values)):
         return history
-    return torch.cat(
-        [history, torch.from_numpy(np.array([[values.mean(), values.std(), values.max()]]))]
-    )
+    mean = values.sum() / count  # `mean` and `std` take several times as long for so few
+    row = mean, math.sqrt(np.square(values - mean).sum() / count), values.max()
+    return torch.from_numpy(np.concat([history.numpy(), [row]]))
 
 
 class Trend(NamedTuple):
