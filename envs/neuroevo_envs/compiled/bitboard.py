@@ -3,7 +3,7 @@
 A board of up to 16 × 16 cells is one 256-bit register, and `& | ^ ~` are the set operations.
 """
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -135,3 +135,36 @@ def nth_cell(board: Bitboard, n: int) -> Cell:
     for _ in range(n):
         bits &= bits - one
     return row, count_set(~bits & (bits - one))
+
+
+class Counts(NamedTuple):
+    """A number for each of the four cells beside one, kept in the lane of that cell's row."""
+
+    others: Lanes
+    right: Lanes
+    """Apart, since the cell on the left shares its lane."""
+    right_cell: Bitboard
+    shift: int
+    """Brings the leftmost of the cells to bit 0, which leaves the numbers room to grow."""
+
+
+@compiled
+def no_counts(like: Bitboard, cell: Cell) -> Counts:
+    row, col = cell
+    return Counts(like ^ like, like ^ like, single(like, (row, col + 1)), max(col - 1, 0))
+
+
+@compiled
+def counted(counts: Counts, cells: Bitboard) -> Counts:
+    """With one more for each of `cells`, which are among the four."""
+    others, right, right_cell, shift = counts
+    others += (cells & ~right_cell) >> shift
+    return Counts(others, right + ((cells & right_cell) >> shift), right_cell, shift)
+
+
+@compiled
+def count_beside(counts: Counts, cell: Cell, way: int) -> int:
+    """That of the cell above, right of, below or left of `cell`, for a `way` of 0 to 3."""
+    row, col = cell[0] + (way == 2) - (way == 0), cell[1] + (way == 1) - (way == 3)
+    lanes = counts.right if way == 1 else counts.others
+    return int(np.int64(lanes[row & (len(lanes) - 1)]) >> max(col - counts.shift, 0))

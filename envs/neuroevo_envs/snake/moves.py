@@ -6,6 +6,7 @@ Nothing here looks beyond that one move, or knows a route. studies/snake.md has 
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from neuroevo_envs.compiled import bitboard, compiled
@@ -67,30 +68,38 @@ class Shape(NamedTuple):
 
 @compiled
 def observe_moves(state: State, out: NDArray[Any]) -> None:
-    free, size = bitboard.read(state.free), length(state)
-    head, tail = (
-        bitboard.single(free, segment(state, 0)),
-        bitboard.single(free, segment(state, size - 1)),
-    )
-    shape = _shape(state, Position(head, tail, free, size))
+    free, size, nose = bitboard.read(state.free), length(state), segment(state, 0)
+    tail = bitboard.single(free, segment(state, size - 1))
+    new_tail = bitboard.single(free, segment(state, max(size - 2, 0)))
+    shape = _shape(state, Position(bitboard.single(free, nose), tail, free, size))
+    for item in range(4 * FEATURES):
+        out[item] = 0
     for action in range(4):
-        row = out[action * FEATURES :]
-        for feature in range(FEATURES):
-            row[feature] = 0
-        target = ahead(segment(state, 0), action)
-        head = bitboard.single(free, target)
-        if state.info.won or not any_set(head & (free | tail)):
-            row[Feature.FATAL.value] = 1
-            continue
-        if target == fruit(state):
+        out[action * FEATURES + Feature.FATAL.value] = 1
+    bitboard.write(state.region, free | tail)
+    safe = bitboard.around(state.region, nose) * (not state.info.won)
+    nothing = with_tail = with_fruit = known = free ^ free
+    while safe:
+        action, safe = count_set(~safe & (safe - 1)), safe & (safe - 1)
+        target, row = ahead(nose, action), out[action * FEATURES :]
+        head, eats = bitboard.single(free, target), target == fruit(state)
+        if eats:
             after = Position(head, tail, free ^ head, size + 1)
         else:
-            new_tail = bitboard.single(free, segment(state, size - 2)) if size > 1 else head
-            after = Position(head, new_tail, (free | tail) ^ head, size)
+            after = Position(head, new_tail if size > 1 else head, (free | tail) ^ head, size)
         new_shape = _shape(state, after)
+        row[Feature.FATAL.value] = 0
         _describe_move(state, action, after, row)
-        _describe_reach(state, after, _reach(after, new_shape), row)
+        reach = _reach(after, new_shape, nothing if eats else known)
+        has_tail, has_fruit = _describe_reach(state, after, reach, row)
         _describe_shape(shape, new_shape, row)
+        if not eats:
+            known = reach
+            with_tail |= head if has_tail else nothing
+            with_fruit |= head if has_fruit else nothing
+        elif has_tail:
+            _add_distances(state, free, tail, head, nothing, out)
+    _add_distances(state, free | tail, new_tail, with_tail, with_fruit, out)
 
 
 @compiled
@@ -115,42 +124,69 @@ def _describe_move(state: State, action: int, after: Position, row: NDArray[Any]
 
 
 @compiled
-def _reach(after: Position, shape: Shape) -> Bitboard:
-    """The head, and the free cells that it can get to with the body standing still."""
+def _reach(after: Position, shape: Shape, known: Bitboard) -> Bitboard:
+    """The head, and the free cells that it can get to with the body standing still.
+
+    `known` is another move's, among the same cells. It is this one's too if it holds the head.
+    """
     exits = neighbours(after.head) & after.free
-    if shape.regions == 1 and any_set(exits):
-        return after.head | after.free
+    is_whole, is_known = (shape.regions == 1) & any_set(exits), any_set(known & after.head)
+    if is_whole | is_known:
+        return after.head | after.free if is_whole else known
     return after.head | bitboard.flood(exits, after.free)
 
 
 @compiled
-def _describe_reach(state: State, after: Position, reach: Bitboard, row: NDArray[Any]) -> None:
+def _describe_reach(
+    state: State, after: Position, reach: Bitboard, row: NDArray[Any]
+) -> tuple[bool, bool]:
+    """It tells whether the head can get to the tail, and to the fruit."""
     goal, at_tail = bitboard.single(after.free, fruit(state)), after.tail | neighbours(after.tail)
     has_tail, has_fruit = any_set(reach & at_tail), any_set(reach & goal)
-    seen, to_tail, to_fruit = after.head, 0, 0
-    while True:  # a breadth-first search, until it has found all that it can
-        seeks_tail = has_tail & (not any_set(seen & at_tail))
-        seeks_fruit = has_fruit & (not any_set(seen & goal))
-        if not (seeks_tail | seeks_fruit):
-            break
-        to_tail, to_fruit = to_tail + seeks_tail, to_fruit + seeks_fruit
-        seen |= neighbours(seen) & reach
-
     cells, span, room = state.rows * state.cols, state.rows + state.cols, count_set(reach) - 1
     row[Feature.ROOM.value] = ratio(room, max(cells - after.length, 1))
     if has_tail:
         row[Feature.TAIL_REACHABLE.value] = 1
-        row[Feature.TAIL_DISTANCE.value] = min(ratio(to_tail, span), LIMIT)
     else:
         wait = _wait(state, after, reach)
         row[Feature.EXIT_WAIT.value] = min(ratio(2 * wait, span), 2)
         row[Feature.TRAPPED.value] = as_float(wait > room)
     if has_fruit:
         row[Feature.FRUIT_REACHABLE.value] = 1
-        row[Feature.FRUIT_DISTANCE.value] = min(ratio(2 * to_fruit, span), LIMIT)
     else:
         pocket = bitboard.flood(goal, after.free)
         row[Feature.FRUIT_WAIT.value] = ratio(2 * _wait(state, after, pocket), cells)
+    return has_tail, has_fruit
+
+
+@compiled
+def _add_distances(
+    state: State,
+    passable: Bitboard,
+    tail: Bitboard,
+    with_tail: Bitboard,
+    with_fruit: Bitboard,
+    out: NDArray[Any],
+) -> None:
+    """For the cells beside the head that are known to have a way to the tail, or to the fruit.
+
+    A breadth-first search back from each of those two serves all the moves at once.
+    """
+    nose, span = segment(state, 0), state.rows + state.cols
+    from_tail = (tail | neighbours(tail)) & passable
+    from_fruit = bitboard.single(passable, fruit(state))
+    to_tail = to_fruit = bitboard.no_counts(passable, nose)
+    while any_set(with_tail & ~from_tail | with_fruit & ~from_fruit):
+        to_tail = bitboard.counted(to_tail, with_tail & ~from_tail)
+        to_fruit = bitboard.counted(to_fruit, with_fruit & ~from_fruit)
+        from_tail |= neighbours(from_tail) & passable
+        from_fruit |= neighbours(from_fruit) & passable
+    for action in range(4):
+        row = out[action * FEATURES :]
+        tail_steps = bitboard.count_beside(to_tail, nose, action)
+        fruit_steps = bitboard.count_beside(to_fruit, nose, action)
+        row[Feature.TAIL_DISTANCE.value] += min(ratio(tail_steps, span), np.float32(LIMIT))
+        row[Feature.FRUIT_DISTANCE.value] += min(ratio(2 * fruit_steps, span), np.float32(LIMIT))
 
 
 @compiled
