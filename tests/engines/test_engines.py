@@ -7,6 +7,7 @@ import torch
 
 import neuroevo
 from neuroevo.engines import Compute, make_engine
+from neuroevo.engines.fused import cpu
 from neuroevo.engines.stepped import drivers
 from neuroevo.runs import bundled
 from tests import quick
@@ -87,6 +88,20 @@ def test_threads_change_nothing(classic, name):
     before = torch.get_num_threads()
     assert play(1) == play(2) == play(5)
     assert torch.get_num_threads() == before
+
+
+@pytest.mark.parametrize("name", ["snake-classic", "snake", "walker"])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_share_that_the_calling_thread_hands_over_comes_out_the_same(name, threads, monkeypatch):
+    agent, seeds = neuroevo.load(name), torch.arange(1100 if name == "walker" else 40)
+
+    def played(brief):
+        monkeypatch.setattr(cpu, "_BRIEF", brief)
+        with engine_for(agent, "fused", threads) as engine:
+            episodes = engine.play(agent.genome[None], seeds)
+            return as_lists(episodes), engine.record(agent.genome, 0).tolist()
+
+    assert played(0) == played(2**13) == played(2**16) == played(2**50)
 
 
 def test_the_torch_engine_stops_spending_on_finished_games(classic, monkeypatch):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
-from neuroevo_envs.compiled import bitboard, compiled, kernel, kernels
+from neuroevo_envs.compiled import bitboard, compiled, kernel, kernels, plain
 from neuroevo_envs.compiled.digest import digest_of
-from neuroevo_envs.compiled.lanes import count_set
+from neuroevo_envs.compiled.lanes import above, count_set, load, total_except
 
 KERNEL = """
 import sys, helper
@@ -108,6 +108,20 @@ def test_bitboards_agree_with_scipys_labelling(cells, n):
     row, col = np.argwhere(cells)[n]
     expected = row, col, (labels == labels[row, col]).sum(), regions - (outside - 1)
     assert kernel(measure)(boards, n) == expected
+
+
+def split_at(values, limit):
+    bits = above(load(values, 0), limit)
+    return bits, total_except(load(values, 0), bits)
+
+
+@given(arrays(np.int32, 16, elements=st.integers(-(10**6), 10**6)), st.integers(-9, 9))
+def test_lanes_above_a_limit_are_flagged_and_left_out_of_a_total(values, limit):
+    bits = sum(1 << lane for lane, value in enumerate(values) if value > limit)
+    expected = bits, values[values <= limit].sum()
+    assert kernel(split_at)(values, limit) == expected
+    stand_ins = plain.PRIMITIVES
+    assert (stand_ins["above"](values, limit), stand_ins["total_except"](values, bits)) == expected
 
 
 @pytest.mark.parametrize(

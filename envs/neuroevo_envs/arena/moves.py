@@ -37,7 +37,7 @@ _EVENTS = np.where(_UNDERFOOT & FOOD, 1 << Percept.ATE, 1 << Percept.HURT)
 @compiled
 def move(state: State, seat: int) -> None:
     body = state.bodies[seat]
-    cell, tries = np.int64(body.cell), body.move != Move.STAY
+    cell, tries = int(np.int64(body.cell)), body.move != Move.STAY
     target = step_from(cell, body.facing + _RIGHT_TURNS[body.move])
     ahead = flags(state, target) * tries
     if ahead & ENTITY:
