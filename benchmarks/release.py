@@ -16,7 +16,7 @@ from neuroevo.text.table import text_table
 
 COMMIT = "e1b70bc"
 ROUNDS, SECONDS = 5, 1.2
-EXPERIMENTS = "snake-classic snake walker-classic arena arena-tuned organisms organisms-contest"
+EXPERIMENTS = "snake snake-classic walker walker-classic arena arena-tuned organisms organisms-contest"
 
 # Each side is one process, which trains whatever a line of its stdin asks for.
 _TRAINER = """

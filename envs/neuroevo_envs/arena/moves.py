@@ -23,6 +23,7 @@ from neuroevo_envs.compiled.stream import below
 from neuroevo_envs.game import State
 
 PUSH_LUCK = 5
+_SEATS_IN_A_WORD = 32
 
 _RIGHT_TURNS = np.array([0, 2, 1, 3, 0])
 """From the facing to the direction of each `Move` that goes somewhere."""
@@ -54,17 +55,19 @@ def move(state: State, seat: int) -> None:
 
 @compiled
 def eat_or_suffer(state: State) -> None:
-    """Every entity meets what it stands on. The list of those that were due is overwritten."""
-    count = 0
-    for seat in range(state.entities):
-        state.due[np.uint64(count)] = seat
-        count += flags(state, state.bodies[seat].cell) != ENTITY
-    for index in range(count):
-        body = state.bodies[state.due[index]]
-        underfoot = flags(state, body.cell)
-        body.score += body.meal * _MEALS[underfoot] - body.damage * _HARMS[underfoot]
-        body.events |= _EVENTS[underfoot]
-        state.cells[body.cell] = underfoot & ~POISONED_FOOD
+    """Every entity meets what it stands on."""
+    for first in range(0, state.entities, _SEATS_IN_A_WORD):
+        seats = 0
+        for place in range(min(state.entities - first, _SEATS_IN_A_WORD)):
+            cell = state.bodies[np.uint64(first + place)].cell
+            seats |= (flags(state, cell) != ENTITY) << place
+        while seats:
+            body = state.bodies[np.uint64(first + lowest_bit(seats))]
+            underfoot = flags(state, body.cell)
+            body.score += body.meal * _MEALS[underfoot] - body.damage * _HARMS[underfoot]
+            body.events |= _EVENTS[underfoot]
+            state.cells[body.cell] = underfoot & ~POISONED_FOOD
+            seats &= seats - 1
 
 
 @compiled
