@@ -2,17 +2,7 @@
 
 import numpy as np
 
-from neuroevo_envs.arena.board import (
-    ENTITY,
-    FOOD,
-    HAZARD,
-    POISON,
-    POISONED_FOOD,
-    WALL,
-    flags,
-    put,
-    step_from,
-)
+from neuroevo_envs.arena.board import ENTITY, FOOD, HAZARD, POISON, WALL, flags, put, step_from
 from neuroevo_envs.arena.effects import POINT, POISON_POINTS
 from neuroevo_envs.arena.names import Move, Percept, Stat
 from neuroevo_envs.arena.records import Body
@@ -23,51 +13,36 @@ from neuroevo_envs.compiled.stream import below
 from neuroevo_envs.game import State
 
 PUSH_LUCK = 5
-_SEATS_IN_A_WORD = 32
 
-_RIGHT_TURNS = np.array([0, 2, 1, 3, 0])
+_RIGHT_TURNS = np.array([0, 2, 1, 3])
 """From the facing to the direction of each `Move` that goes somewhere."""
-
-# By the flags underfoot. Tables instead of branches, which the processor could not predict.
-_UNDERFOOT = np.arange(2 * POISON) & ~ENTITY
-_MEALS = (_UNDERFOOT == FOOD).astype(np.int64)
-_HARMS = POISON_POINTS * (_UNDERFOOT == POISONED_FOOD) + (_UNDERFOOT == HAZARD)
-_EVENTS = np.where(_UNDERFOOT & FOOD, 1 << Percept.ATE, 1 << Percept.HURT)
 
 
 @compiled
 def move(state: State, seat: int) -> None:
     body = state.bodies[seat]
-    cell, tries = int(np.int64(body.cell)), body.move != Move.STAY
-    target = step_from(cell, body.facing + _RIGHT_TURNS[body.move])
-    ahead = flags(state, target) * tries
-    if ahead & ENTITY:
-        _push(state, seat, target)
+    if body.move == Move.STAY:
         return
-    # Staying and being denied are arriving on its own cell, so that there is no branch.
-    body.events |= bit(Percept.MOVE_DENIED, ahead & WALL != 0)
-    goes = tries & (ahead & WALL == 0)
-    body.came_from += goes * (cell - body.came_from)
-    body.arrived_at += goes * (state.tick - body.arrived_at)
-    state.cells[np.uint64(cell)] &= ~ENTITY
-    put(state, seat, cell + goes * (target - cell))
+    target = step_from(body.cell, body.facing + _RIGHT_TURNS[body.move])
+    if flags(state, target) & ENTITY:
+        _push(state, seat, target)
+    elif flags(state, target) & WALL:
+        body.events |= bit(Percept.MOVE_DENIED, True)
+    else:
+        state.cells[body.cell] &= ~ENTITY
+        _arrive(state, seat, target)
 
 
 @compiled
-def eat_or_suffer(state: State) -> None:
-    """Every entity meets what it stands on."""
-    for first in range(0, state.entities, _SEATS_IN_A_WORD):
-        seats = 0
-        for place in range(min(state.entities - first, _SEATS_IN_A_WORD)):
-            cell = state.bodies[np.uint64(first + place)].cell
-            seats |= (flags(state, cell) != ENTITY) << place
-        while seats:
-            body = state.bodies[np.uint64(first + lowest_bit(seats))]
-            underfoot = flags(state, body.cell)
-            body.score += body.meal * _MEALS[underfoot] - body.damage * _HARMS[underfoot]
-            body.events |= _EVENTS[underfoot]
-            state.cells[body.cell] = underfoot & ~POISONED_FOOD
-            seats &= seats - 1
+def eat_or_suffer(state: State, body: Body) -> None:
+    underfoot = flags(state, body.cell)
+    if underfoot & FOOD:
+        body.score += -POISON_POINTS * body.damage if underfoot & POISON else body.meal
+        body.events |= bit(Percept.ATE, True)
+        state.cells[body.cell] = ENTITY
+    elif underfoot & HAZARD:
+        body.score -= body.damage
+        body.events |= bit(Percept.HURT, True)
 
 
 @compiled

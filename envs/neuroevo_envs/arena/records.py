@@ -27,7 +27,6 @@ BODY = np.dtype(
         ("score", np.int64),  # in units of POINT
         ("events", np.int64),  # percept bits, since its last activation
         ("noticed", np.int64),  # percept bits, at its latest activation
-        ("random", np.uint64),  # where in the round's stream its latest lots lie
         ("missed_lots", np.int64),  # its chance to miss a percept, out of senses.LOTS
         ("clock", np.int32),  # when it is next due, in units of TICK
         ("arrived_at", np.int32),  # the tick in which it last changed cell

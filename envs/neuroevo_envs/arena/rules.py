@@ -18,7 +18,7 @@ from neuroevo_envs.arena.heredity import draw_entity
 from neuroevo_envs.arena.moves import eat_or_suffer, move
 from neuroevo_envs.arena.names import MOVE_COUNT, PERCEPT_COUNT, Action, Move, Stat
 from neuroevo_envs.arena.records import LEARNER, Body, Genes
-from neuroevo_envs.arena.senses import LOTS, notice, sense
+from neuroevo_envs.arena.senses import LOTS, sense
 from neuroevo_envs.compiled import compiled
 from neuroevo_envs.compiled.stream import below
 from neuroevo_envs.game import State, Status
@@ -55,7 +55,8 @@ def play_tick(state: State) -> None:
     shuffle(state, due, state.due_count)
     for index in range(state.due_count):
         move(state, due[index])
-    eat_or_suffer(state)
+    for seat in range(state.entities):
+        eat_or_suffer(state, state.bodies[seat])
     state.tick += 1
     if state.tick == state.ticks:
         state.status, state.due_count = Status.TRUNCATED.value, 0
@@ -124,9 +125,8 @@ def _sense_all_due(state: State) -> None:
         count += state.bodies[seat].clock < next_tick
     state.due_count = count
     for index in range(count):
-        sense(state, state.bodies[state.due[index]])
-    for index in range(count):  # apart, so that its loop's length is known long before it ends
-        notice(state.bodies[state.due[index]], state.genes[state.due[index]])
+        due = state.due[index]
+        sense(state, state.bodies[due], state.genes[due])
 
 
 @compiled

@@ -18,7 +18,7 @@ from neuroevo_envs.arena.names import Percept
 from neuroevo_envs.arena.records import LEFT_OUT, Body, Genes
 from neuroevo_envs.compiled import compiled
 from neuroevo_envs.compiled.lanes import count_set
-from neuroevo_envs.compiled.stream import below, skip, uniform
+from neuroevo_envs.compiled.stream import below, uniform
 from neuroevo_envs.game import State
 
 LOW_ENERGY = 3
@@ -87,34 +87,27 @@ def lowest_bit(bits: int) -> int:
 
 
 @compiled
-def sense(state: State, body: Body) -> None:
-    """Begin an activation: find the true percepts, and set aside a random lot for each."""
+def sense(state: State, body: Body, genes: Genes) -> None:
+    """Begin an activation: set what the entity notices, and the actions of the rule that fires."""
     true = body.events | _changes(state, body) | _surroundings(state, body)
     if body.energy == 0:
         body.energy = body.full_energy
         true |= bit(Percept.RESTED, True)
     true |= bit(Percept.LOW_ENERGY, body.energy < LOW_ENERGY)
     true |= bit(Percept.CHANCE, uniform(state) < CHANCE)
-    body.events, body.noticed, body.random = 0, true, state.random
-    skip(state, count_set(true))
 
-
-@compiled
-def notice(body: Body, genes: Genes) -> None:
-    """After `sense`: keep the percepts that it notices, and take the rule that fires."""
     # One lot for each true percept settles both whether it is missed and any tie in priority.
     # Priority, lot and percept are the digits of one number, so the winner is a plain maximum.
     noticed, highest = bit(Percept.ALWAYS, True), (LEFT_OUT + 1) * LOTS * _SLOTS
-    true = body.noticed
     while true:
-        percept, lot = lowest_bit(true), below(body, LOTS)
+        percept, lot = lowest_bit(true), below(state, LOTS)
         is_noticed = -np.int64(lot >= body.missed_lots)
         noticed |= is_noticed & true & -true
         claim = (genes.priorities[percept] * LOTS + lot) * _SLOTS + percept
         highest = max(highest, claim & is_noticed)
         true &= true - 1
     fired = highest % _SLOTS
-    body.noticed = noticed
+    body.events, body.noticed = 0, noticed
     body.action, body.move = genes.actions[fired], genes.moves[fired]
 
 

@@ -21,11 +21,6 @@ def next_word(state: Any) -> np.uint64:
 
 
 @compiled
-def skip(state: Any, draws: int) -> None:
-    state.random += INCREMENT * np.uint64(draws)
-
-
-@compiled
 def scrambled(word: Any) -> Any:
     """The random bits for a state of the stream, or for an array of them."""
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
