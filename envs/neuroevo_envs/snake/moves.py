@@ -68,20 +68,20 @@ class Shape(NamedTuple):
 
 @compiled
 def observe_moves(state: State, out: NDArray[Any]) -> None:
-    free, size, nose = bitboard.read(state.free), length(state), segment(state, 0)
+    free, size, here = bitboard.read(state.free), length(state), segment(state, 0)
     tail = bitboard.single(free, segment(state, size - 1))
     new_tail = bitboard.single(free, segment(state, max(size - 2, 0)))
-    shape = _shape(state, Position(bitboard.single(free, nose), tail, free, size))
+    shape = _shape(state, Position(bitboard.single(free, here), tail, free, size))
     for item in range(4 * FEATURES):
         out[item] = 0
     for action in range(4):
         out[action * FEATURES + Feature.FATAL.value] = 1
     bitboard.write(state.region, free | tail)
-    safe = bitboard.around(state.region, nose) * (not state.info.won)
+    safe = bitboard.around(state.region, here) * (not state.info.won)
     nothing = with_tail = with_fruit = known = free ^ free
     while safe:
         action, safe = count_set(~safe & (safe - 1)), safe & (safe - 1)
-        target, row = ahead(nose, action), out[action * FEATURES :]
+        target, row = ahead(here, action), out[action * FEATURES :]
         head, eats = bitboard.single(free, target), target == fruit(state)
         if eats:
             after = Position(head, tail, free ^ head, size + 1)
@@ -172,10 +172,10 @@ def _add_distances(
 
     A breadth-first search back from each of those two serves all the moves at once.
     """
-    nose, span = segment(state, 0), state.rows + state.cols
+    here, span = segment(state, 0), state.rows + state.cols
     from_tail = (tail | neighbours(tail)) & passable
     from_fruit = bitboard.single(passable, fruit(state))
-    to_tail = to_fruit = bitboard.no_counts(passable, nose)
+    to_tail = to_fruit = bitboard.no_counts(passable, here)
     while any_set(with_tail & ~from_tail | with_fruit & ~from_fruit):
         to_tail = bitboard.counted(to_tail, with_tail & ~from_tail)
         to_fruit = bitboard.counted(to_fruit, with_fruit & ~from_fruit)
@@ -183,8 +183,8 @@ def _add_distances(
         from_fruit |= neighbours(from_fruit) & passable
     for action in range(4):
         row = out[action * FEATURES :]
-        tail_steps = bitboard.count_beside(to_tail, nose, action)
-        fruit_steps = bitboard.count_beside(to_fruit, nose, action)
+        tail_steps = bitboard.count_beside(to_tail, here, action)
+        fruit_steps = bitboard.count_beside(to_fruit, here, action)
         row[Feature.TAIL_DISTANCE.value] += min(ratio(tail_steps, span), np.float32(LIMIT))
         row[Feature.FRUIT_DISTANCE.value] += min(ratio(2 * fruit_steps, span), np.float32(LIMIT))
 
