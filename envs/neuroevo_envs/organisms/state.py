@@ -82,7 +82,7 @@ def fields(world: World) -> Fields:
         "checkerboard_copies": bool,
         "log_no_sprout": np.float64,  # ln(1 - p)
         "log_no_doubling": np.float64,  # ln(1 - q)
-        "luck": np.float64,  # the logarithm of the next uniform number
+        "luck": np.float64,  # ln(1 - u), for the stream's next uniform number
         "until_sprouting": np.int64,  # tosses that will fail before the next success
         "until_doubling": np.int64,
         "round": np.int64,  # how many are over

@@ -35,7 +35,7 @@ def begin(state: State) -> None:
         tally.population = tally.population_sum = tally.energy_sum = tally.extinct_in = 0
         tally.energy, tally.founded_on = state.me.max_energy, cell
         _bear(state, cell, species, state.me.max_energy, FOUNDER_KEY)
-    _draw_luck(state)
+    _look_ahead(state)
     state.until_sprouting = _failures(state, state.log_no_sprout)
     state.until_doubling = _failures(state, state.log_no_doubling)
     _sample(state)
@@ -192,14 +192,15 @@ def _failures(state: State, log_failure: float) -> int:
     if log_failure == 0:
         return _NEVER
     failures = int(min(state.luck / log_failure, _NEVER))
-    _draw_luck(state)
+    state.random += stream.INCREMENT
+    _look_ahead(state)
     return failures
 
 
 @compiled
-def _draw_luck(state: State) -> None:
-    """One draw ahead, so that nothing waits for the logarithm."""
-    state.luck = math.log(1 - stream.uniform(state))
+def _look_ahead(state: State) -> None:
+    """At the stream's next number, without drawing it, so that nothing waits for its logarithm."""
+    state.luck = math.log(1 - stream.as_uniform(stream.scrambled(state.random + stream.INCREMENT)))
 
 
 @compiled
