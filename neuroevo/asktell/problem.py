@@ -62,9 +62,9 @@ class Problem(ABC):
         known = known[~np.isnan(known)]
         return {
             "score_max": float(score.max()),
-            "score_mean": float(score.sum() / score.size),
+            "score_mean": float(score.mean()),
             "fitness_max": float(known.max()),
-            "fitness_mean": float(known.sum() / known.size),
+            "fitness_mean": float(known.mean()),
             "fitness_min": float(known.min()),
         }
 

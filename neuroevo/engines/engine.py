@@ -119,7 +119,7 @@ class Engine(ABC):
             expected = f"[population, {policy.genes}]"
             raise InputError(f"genomes should have shape {expected}, not {list(checked.shape)}")
         policy.check(checked)
-        return (checked.detach() if checked.requires_grad else checked).contiguous()
+        return checked.detach().contiguous()
 
 
 def check_episode_count(count: int) -> None:

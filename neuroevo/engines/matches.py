@@ -54,10 +54,8 @@ class Matches(NamedTuple):
         cls, policy: Policy, genomes: Tensor, seeds: Tensor, measure: bool = False, **more: Any
     ) -> Self:
         """A match of one seat for each genome, on the seeds [E] or [P, E]."""
-        count = genomes.shape[0]
-        players = torch.from_numpy(np.arange(count)[:, None])
-        seeds = seeds if seeds.shape[:-1] == (count,) else seeds.expand(count, -1)
-        return cls(policy, genomes, players, seeds, measure, **more)
+        players = torch.from_numpy(np.arange(len(genomes))[:, None])
+        return cls(policy, genomes, players, seeds.expand(len(genomes), -1), measure, **more)
 
     def in_seat(self, seat: int) -> Tensor:
         """The genome that takes a seat in each match: [matches, genes]."""

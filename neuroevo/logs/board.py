@@ -36,15 +36,15 @@ class Board:
         seconds, nanoseconds = divmod(time.time_ns(), 10**9)  # TensorBoard reads in order of name
         self._path = run / f"events.out.tfevents.{seconds}.{nanoseconds:09d}"
         self._file = self._path.open("wb")
-        self._write(file_version="brain.Event:2")
-        self._write(step=generation, session_log=SessionLog(status=SessionLog.START))
+        self._write(Event(file_version="brain.Event:2"))
+        self._write(Event(step=generation, session_log=SessionLog(status=SessionLog.START)))
 
     def scalars(self, generation: int, scalars: Mapping[str, float]) -> None:
-        event = Event(wall_time=time.time(), step=generation)
+        event = Event(step=generation)
         add = event.summary.value.add  # in place, since a constructor copies its parts
         for tag, value in scalars.items():
             add(tag=tag, simple_value=value)
-        self._append(event)
+        self._write(event)
 
     def histograms(self, generation: int, histograms: Mapping[str, Tensor]) -> None:
         for tag, values in histograms.items():
@@ -75,12 +75,10 @@ class Board:
             self._file.close()
 
     def _add(self, generation: int, values: Iterable[Any]) -> None:
-        self._write(step=generation, summary=Summary(value=values))
+        self._write(Event(step=generation, summary=Summary(value=values)))
 
-    def _write(self, **fields: Any) -> None:
-        self._append(Event(wall_time=time.time(), **fields))
-
-    def _append(self, event: Any) -> None:
+    def _write(self, event: Any) -> None:
+        event.wall_time = time.time()
         data = event.SerializeToString()
         with naming(self._path):
             self._file.write(_checked(struct.pack("<Q", len(data))) + _checked(data))

@@ -18,10 +18,10 @@ from neuroevo_envs.compiled import compiled
 from neuroevo_envs.compiled.lanes import (
     WIDTH,
     Lanes,
-    count_set,
     joined,
     load,
     local_floats,
+    lowest_bit,
     store,
     total,
 )
@@ -256,7 +256,7 @@ def _from_board(
             for first in range(0, inputs, _BITS):
                 left = _flag_nonzero(values, start + first, min(_BITS, inputs - first))
                 while left:
-                    index = first + count_set(~left & (left - 1))
+                    index = first + lowest_bit(left)
                     at, value = biases + (1 + index) * WIDTH, values[np.uint64(start + index)]
                     even, odd = odd + load(weights, at) * value, even
                     next_even, next_odd = next_odd + load(weights, at + apart) * value, next_even

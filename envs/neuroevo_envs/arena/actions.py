@@ -5,9 +5,8 @@ import numpy as np
 from neuroevo_envs.arena.board import ENTITY, FOOD, HAZARD, NEARBY, NEARBY_OFFSETS, WALL, flags
 from neuroevo_envs.arena.names import Action, Facing, Move
 from neuroevo_envs.arena.records import Body
-from neuroevo_envs.arena.senses import lowest_bit
 from neuroevo_envs.compiled import compiled
-from neuroevo_envs.compiled.lanes import count_set
+from neuroevo_envs.compiled.lanes import count_set, lowest_bit
 from neuroevo_envs.compiled.stream import below
 from neuroevo_envs.game import State
 

@@ -6,9 +6,9 @@ from neuroevo_envs.arena.board import ENTITY, FOOD, HAZARD, POISON, WALL, flags,
 from neuroevo_envs.arena.effects import POINT, POISON_POINTS
 from neuroevo_envs.arena.names import Move, Percept, Stat
 from neuroevo_envs.arena.records import Body
-from neuroevo_envs.arena.senses import bit, lowest_bit
+from neuroevo_envs.arena.senses import bit
 from neuroevo_envs.compiled import compiled
-from neuroevo_envs.compiled.lanes import count_set
+from neuroevo_envs.compiled.lanes import count_set, lowest_bit
 from neuroevo_envs.compiled.stream import below
 from neuroevo_envs.game import State
 

@@ -17,7 +17,7 @@ from neuroevo_envs.arena.board import (
 from neuroevo_envs.arena.names import Percept
 from neuroevo_envs.arena.records import LEFT_OUT, Body, Genes
 from neuroevo_envs.compiled import compiled
-from neuroevo_envs.compiled.lanes import count_set
+from neuroevo_envs.compiled.lanes import lowest_bit
 from neuroevo_envs.compiled.stream import below, uniform
 from neuroevo_envs.game import State
 
@@ -79,11 +79,6 @@ _CEASED = _table(
 @compiled
 def bit(percept: Percept, is_true: bool) -> int:
     return int(np.int64(is_true) << percept.value)
-
-
-@compiled
-def lowest_bit(bits: int) -> int:
-    return int(count_set(~bits & (bits - 1)))
 
 
 @compiled

@@ -144,6 +144,7 @@ class Counts(NamedTuple):
     right: Lanes
     """Apart, since the cell on the left shares its lane."""
     right_cell: Bitboard
+    right_col: int
     shift: int
     """Brings the leftmost of the cells to bit 0, which leaves the numbers room to grow."""
 
@@ -151,20 +152,20 @@ class Counts(NamedTuple):
 @compiled
 def no_counts(like: Bitboard, cell: Cell) -> Counts:
     row, col = cell
-    return Counts(like ^ like, like ^ like, single(like, (row, col + 1)), max(col - 1, 0))
+    return Counts(like ^ like, like ^ like, single(like, (row, col + 1)), col + 1, max(col - 1, 0))
 
 
 @compiled
 def counted(counts: Counts, cells: Bitboard) -> Counts:
     """With one more for each of `cells`, which are among the four."""
-    others, right, right_cell, shift = counts
+    others, right, right_cell, right_col, shift = counts
     others += (cells & ~right_cell) >> shift
-    return Counts(others, right + ((cells & right_cell) >> shift), right_cell, shift)
+    return Counts(others, right + ((cells & right_cell) >> shift), right_cell, right_col, shift)
 
 
 @compiled
-def count_beside(counts: Counts, cell: Cell, way: int) -> int:
-    """That of the cell above, right of, below or left of `cell`, for a `way` of 0 to 3."""
-    row, col = cell[0] + (way == 2) - (way == 0), cell[1] + (way == 1) - (way == 3)
-    lanes = counts.right if way == 1 else counts.others
+def count_at(counts: Counts, cell: Cell) -> int:
+    """That of one of the four cells."""
+    row, col = cell
+    lanes = counts.right if col == counts.right_col else counts.others
     return int(np.int64(lanes[row & (len(lanes) - 1)]) >> max(col - counts.shift, 0))

@@ -17,7 +17,7 @@ from numba.core import cgutils
 from numba.core.cpu import CPUContext
 from numba.extending import lower_builtin, models, overload, register_model, type_callable
 
-from neuroevo_envs.compiled.kernels import primitive
+from neuroevo_envs.compiled.kernels import compiled, primitive
 
 Lanes: TypeAlias = Any
 
@@ -306,6 +306,12 @@ def count_set(_: Any, bits: Any) -> Any:
         return _fold(builder, _counts(context, builder, *values), builder.add)
 
     return types.int64(bits), emit
+
+
+@compiled
+def lowest_bit(bits: int) -> int:
+    """The place of the lowest set bit of an int64."""
+    return int(count_set(~bits & (bits - 1)))
 
 
 @primitive

@@ -21,6 +21,12 @@ def next_word(state: Any) -> np.uint64:
 
 
 @compiled
+def peek_word(state: Any) -> np.uint64:
+    """What `next_word` will give, without drawing it."""
+    return np.uint64(scrambled(state.random + INCREMENT))
+
+
+@compiled
 def scrambled(word: Any) -> Any:
     """The random bits for a state of the stream, or for an array of them."""
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from neuroevo_envs.compiled import compiled, stream
-from neuroevo_envs.compiled.lanes import WIDTH, above, count_set, load, total_except
+from neuroevo_envs.compiled.lanes import WIDTH, above, count_set, load, lowest_bit, total_except
 from neuroevo_envs.game import State, Status
 from neuroevo_envs.organisms.moves import DIVIDE, EMPTY, FOUNDER_KEY, MOVE, STAY
 
@@ -154,7 +154,7 @@ def _grow_and_queue(state: State) -> None:
             state.until_sprouting -= bare
             state.until_doubling -= units
         while taken:
-            state.queue[np.uint64(turns)] = first + count_set(~taken & (taken - 1))
+            state.queue[np.uint64(turns)] = first + lowest_bit(taken)
             turns, taken = turns + 1, taken & (taken - 1)
     state.turns = turns
 
@@ -192,7 +192,7 @@ def _failures(state: State, log_failure: float) -> int:
     if log_failure == 0:
         return _NEVER
     failures = int(min(state.luck / log_failure, _NEVER))
-    state.random += stream.INCREMENT
+    stream.next_word(state)
     _look_ahead(state)
     return failures
 
@@ -200,7 +200,7 @@ def _failures(state: State, log_failure: float) -> int:
 @compiled
 def _look_ahead(state: State) -> None:
     """At the stream's next number, without drawing it, so that nothing waits for its logarithm."""
-    state.luck = math.log(1 - stream.as_uniform(stream.scrambled(state.random + stream.INCREMENT)))
+    state.luck = math.log(1 - stream.as_uniform(stream.peek_word(state)))
 
 
 @compiled

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from neuroevo_envs.compiled import bitboard, compiled
 from neuroevo_envs.compiled.bitboard import Bitboard, Cell, neighbours
-from neuroevo_envs.compiled.lanes import any_set, count_set
+from neuroevo_envs.compiled.lanes import any_set, count_set, lowest_bit
 from neuroevo_envs.compiled.maths import as_float
 from neuroevo_envs.game import State
 from neuroevo_envs.snake.observations import count_regions, manhattan, ratio
@@ -80,7 +80,7 @@ def observe_moves(state: State, out: NDArray[Any]) -> None:
     safe = bitboard.around(state.region, here) * (not state.info.won)
     nothing = with_tail = with_fruit = known = free ^ free
     while safe:
-        action, safe = count_set(~safe & (safe - 1)), safe & (safe - 1)
+        action, safe = lowest_bit(safe), safe & (safe - 1)
         target, row = ahead(here, action), out[action * FEATURES :]
         head, eats = bitboard.single(free, target), target == fruit(state)
         if eats:
@@ -182,9 +182,9 @@ def _add_distances(
         from_tail |= neighbours(from_tail) & passable
         from_fruit |= neighbours(from_fruit) & passable
     for action in range(4):
-        row = out[action * FEATURES :]
-        tail_steps = bitboard.count_beside(to_tail, here, action)
-        fruit_steps = bitboard.count_beside(to_fruit, here, action)
+        target, row = ahead(here, action), out[action * FEATURES :]
+        tail_steps = bitboard.count_at(to_tail, target)
+        fruit_steps = bitboard.count_at(to_fruit, target)
         row[Feature.TAIL_DISTANCE.value] += min(ratio(tail_steps, span), np.float32(LIMIT))
         row[Feature.FRUIT_DISTANCE.value] += min(ratio(2 * fruit_steps, span), np.float32(LIMIT))
 

@@ -138,7 +138,7 @@ class GA(Algorithm[GASettings]):
         self._proposed = self._population
 
     def champions(self, count: int | None = None) -> Tensor:
-        best = self._ranking()[:count] if self.generation else slice(count)
+        best = selection.ranking(self._fitness)[:count] if self.generation else slice(count)
         return self._outward(self._encoding.decode(self._population[best]))
 
     def start_from(self, genomes: Tensor) -> None:
@@ -150,9 +150,6 @@ class GA(Algorithm[GASettings]):
 
     def _learn(self, fitness: Tensor) -> None:
         self._population, self._fitness = self._proposed, fitness.clone()
-
-    def _ranking(self) -> Tensor:
-        return self._fitness.argsort(descending=True, stable=True)
 
     def _found(self, generator: Generator) -> Tensor:
         """The first generation: random, or the given genomes and mutants of them."""
@@ -167,7 +164,7 @@ class GA(Algorithm[GASettings]):
     def _breed(self, generator: Generator) -> Tensor:
         size, share = self.settings.population, self.settings.survivors
         places = min(max(selection.share_of(size, share), int(share > 0)), size - 1)
-        ranking = self._ranking()
+        ranking = selection.ranking(self._fitness)
         survivors = ranking[:places]
         kept = survivors.shape[0]
         first, second = self._select(ranking, size - kept, generator)
